@@ -1,0 +1,93 @@
+"""Loading networks, timing, and printing tables."""
+
+import subprocess
+import sys
+import time
+
+import numpy as np
+import polars as pl
+
+import linkwise as lw
+
+SEAL = [
+    f"seal-{name}"
+    for name in ("USAir", "NS", "PB", "Yeast", "Celegans", "Power", "Router", "Ecoli")
+]
+
+# A child's peak memory starts from its parent's, so a small parent has to stand in between.
+_MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6)
+"""
+
+
+def edges_path(data, name):
+    return data / name / "edges.tsv.gz"
+
+
+def load(data, name):
+    """A network's links alone, undirected, with its nodes numbered from 0."""
+    if name == "BA-1M":
+        return lw.Graph(barabasi_albert(1_000_000, 5))
+    ends = pl.read_csv(edges_path(data, name), separator="\t")[:, :2].to_numpy()
+    listed, path = ends[:0, 0], data / name / "nodes.tsv.gz"
+    if path.exists():
+        listed = pl.read_csv(path, separator="\t", columns=[0]).to_series().to_numpy()
+    labels = np.unique(np.concatenate([ends.ravel(), listed]))
+    graph = lw.Graph(np.searchsorted(labels, ends))
+    links = np.column_stack([graph.links.source, graph.links.target])
+    return lw.Graph(np.array(graph.labels)[links], nodes=range(len(labels)))
+
+
+def barabasi_albert(n, per_node):
+    """The links of a preferential-attachment graph with shuffled ids."""
+    import networkit
+
+    networkit.setSeed(0, False)
+    links = networkit.generators.BarabasiAlbertGenerator(per_node, n).generate().iterEdges()
+    return np.random.default_rng(0).permutation(n)[np.array(list(links))]
+
+
+def race(runners, repeats=5):
+    """The best time of each named function. They take turns, so that noise meets all alike."""
+    best = dict.fromkeys(runners, np.inf)
+    for _ in range(repeats):
+        for name, runner in runners.items():
+            start = time.perf_counter()
+            runner()
+            best[name] = min(best[name], time.perf_counter() - start)
+    return best
+
+
+def whole_process(*arguments):
+    """Seconds and peak gigabytes of ``linkwise`` with these arguments."""
+    command = [
+        sys.executable,
+        "-c",
+        _MEASURE,
+        sys.executable,
+        "-m",
+        "linkwise",
+        *map(str, arguments),
+    ]
+    seconds, gigabytes = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.split()
+    return float(seconds), float(gigabytes)
+
+
+def geometric_mean(values):
+    return float(np.exp(np.mean(np.log(list(values)))))
+
+
+class Table:
+    """A Markdown table that prints each row as soon as it is measured."""
+
+    def __init__(self, title, *columns):
+        print(f"\n### {title}\n")
+        self.row(*columns)
+        self.row(*["---"] * len(columns))
+
+    def row(self, *cells):
+        texts = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells)
+        print("|", " | ".join(texts), "|", flush=True)

@@ -1,0 +1,43 @@
+"""The calls that most programs need."""
+
+import os
+from typing import Any
+
+import polars as pl
+
+from linkwise.errors import OptionError
+from linkwise.families import registry
+from linkwise.graph import Graph, as_graph
+from linkwise.io.reading import read
+from linkwise.predictor import Method, Model
+from linkwise.predictor.method import TAGS
+
+
+def fit(graph: Any, method: str | Method = "auto", **options: Any) -> Model:
+    """Fit a method, by name and with its options, to a graph, a file, or what ``Graph`` takes.
+
+    >>> model = fit([("a", "b"), ("b", "c"), ("c", "d")], "jaccard")
+    >>> model.score([("a", "c")]).tolist()
+    [0.5]
+    """
+    if not isinstance(method, Method):
+        method = registry.create(method, options)
+    elif options:
+        raise OptionError("Options go with a method's name; a Method object already has its own.")
+    return method.fit(open_graph(graph))
+
+
+def open_graph(graph: Any) -> Graph:
+    """A graph from a path or from anything that ``Graph`` takes."""
+    return read(os.fspath(graph)) if isinstance(graph, str | os.PathLike) else as_graph(graph)
+
+
+def methods() -> pl.DataFrame:
+    """Every method: its name, its family, what it supports, and a line about it."""
+    rows = []
+    for name, family in registry.families().items():
+        cls = registry.method_class(name)
+        supports: dict[str, bool] = {tag: tag in cls.tags for tag in TAGS}
+        family = family.replace("_", " ")
+        rows.append({"name": name, "family": family, **supports, "summary": cls.summary()})
+    return pl.DataFrame(rows)

@@ -1,0 +1,23 @@
+import click
+
+from linkwise import progress
+from linkwise.cli import options
+from linkwise.cli.commands.predict import report
+
+_SHOWN = 15
+
+
+@click.command("demo")
+@options.run_options
+def command() -> None:
+    """Predict the missing links among the characters of Les Misérables."""
+    import networkx
+
+    from linkwise.api import fit
+    from linkwise.graph import Graph
+
+    graph = Graph(list(networkx.les_miserables_graph().edges))
+    progress.note(f"Characters of Les Misérables who meet (Knuth 1993): {graph.describe()}.")
+    model = fit(graph)
+    report(model, model.top(_SHOWN))
+    progress.note("Now with your own links: linkwise predict edges.csv")

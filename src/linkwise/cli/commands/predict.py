@@ -1,0 +1,70 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from linkwise import progress
+from linkwise.cli import options
+from linkwise.errors import OptionError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from linkwise.graph.nodes import Side
+    from linkwise.predictor import Model
+
+_TOP, _PER_NODE = 100, 10
+_COUNT = click.IntRange(min=1)
+
+
+@click.command("predict")
+@click.option("--top", type=_COUNT, metavar="N", help=f"The N best pairs.  [default: {_TOP}]")
+@click.option("--per-node", type=_COUNT, metavar="K", help="The K best for each node instead.")
+@click.option("--for", "served", metavar="NODE", multiple=True, help="Only this node; repeatable.")
+@click.option("--exclude", type=options.InputFile(), help="A file of pairs never to offer.")
+@click.option("--among", type=options.InputFile(), help="A file of the only targets to offer.")
+@click.option(
+    "--side", type=click.Choice(["left", "right"]), default="left", help="The side to serve."
+)
+@options.output_option
+@options.method_options
+@options.graph_options
+@options.run_options
+def command(
+    graph: options.GraphSource,
+    choice: options.MethodChoice,
+    top: int | None,
+    per_node: int | None,
+    served: tuple[str, ...],
+    exclude: str | None,
+    among: str | None,
+    side: "Side",
+    output: Path | None,
+) -> None:
+    """List the links that are most likely to be missing from GRAPH."""
+    from linkwise.graph.nodes import opposite
+    from linkwise.io.reading import read_nodes, read_pairs
+
+    if top and per_node:
+        raise OptionError("Choose one of --top and --per-node.")
+    # Everything that names nodes is checked before the fit, which may take long.
+    network, fit = choice.open(graph)
+    nodes = network.index.from_text(served, side) if served else None
+    barred = read_pairs(exclude, network) if exclude else None
+    allowed = read_nodes(among, network, opposite(side)) if among else None
+
+    model = fit()
+    if per_node or served:
+        k = per_node or top or _PER_NODE
+        links = model.recommend(k, nodes, exclude=barred, among=allowed, side=side)
+    else:
+        links = model.top(top or _TOP, exclude=barred, among=allowed, side=side)
+    report(model, links, output)
+
+
+def report(model: "Model", links: "pl.DataFrame", output: Path | None = None) -> None:
+    """Give the list, and say how far it can be trusted."""
+    from linkwise.cli.output import emit
+
+    emit(links, output)
+    progress.note(model.outlook(links))

@@ -1,0 +1,23 @@
+from pathlib import Path
+
+import click
+
+from linkwise.cli import options
+
+
+@click.command("score")
+@options.output_option
+@options.method_options
+@options.graph_options
+@click.argument("pairs", type=options.InputFile())
+@options.run_options
+def command(
+    graph: options.GraphSource, choice: options.MethodChoice, pairs: str, output: Path | None
+) -> None:
+    """Score the pairs that the file PAIRS lists, in its order."""
+    from linkwise.cli.output import emit
+    from linkwise.io.reading import read_pairs
+
+    network, fit = choice.open(graph)
+    asked = read_pairs(pairs, network)
+    emit(asked.with_columns(score=fit().score(asked)), output)

@@ -1,0 +1,47 @@
+"""The ``linkwise`` program. A command is registered by having a file in ``commands``."""
+
+import importlib
+import os
+import pkgutil
+import sys
+
+import click
+
+from linkwise.cli import commands
+from linkwise.errors import LinkwiseError
+from linkwise.text import printable
+
+_INTERRUPTED = 130
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="linkwise")
+def cli() -> None:
+    """Find the links that a network is missing. Try: linkwise demo"""
+
+
+for _module in pkgutil.iter_modules(commands.__path__):
+    cli.add_command(importlib.import_module(f"{commands.__name__}.{_module.name}").command)
+
+
+def run(arguments: list[str] | None = None) -> int:
+    """Run one command line and give its exit status. A user's mistake shows no traceback."""
+    try:
+        return cli.main(arguments, prog_name="linkwise", standalone_mode=False) or 0
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except click.Abort:
+        return _INTERRUPTED
+    except (LinkwiseError, OSError) as error:
+        click.echo(f"Error: {printable(error)}", err=True)
+    except MemoryError:
+        click.echo("Error: out of memory. Ask for fewer results or use a lighter method.", err=True)
+    return 1
+
+
+def main() -> None:
+    status = run()
+    if status == _INTERRUPTED:
+        os._exit(status)  # A normal exit would wait for the chunks that are still running.
+    sys.exit(status)

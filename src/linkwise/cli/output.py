@@ -1,0 +1,50 @@
+"""Results on standard output: a table on a terminal, CSV in a pipe."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from linkwise import progress
+from linkwise.io.writing import write_frame
+from linkwise.text import count, printable
+
+_ROWS_PER_WRITE = 1 << 16
+_MOST_ROWS_SHOWN = 2000
+
+
+def emit(frame: pl.DataFrame, output: Path | None = None) -> None:
+    if output is not None:
+        write_frame(frame, output)
+        progress.note(f"Wrote {count(frame.height, 'row')} to {output}.")
+    elif sys.stdout.isatty():
+        _show(frame)
+    else:
+        for start in range(0, max(frame.height, 1), _ROWS_PER_WRITE):
+            text = frame.slice(start, _ROWS_PER_WRITE).write_csv(include_header=not start)
+            sys.stdout.buffer.write(text.encode())
+        sys.stdout.flush()
+
+
+def _show(frame: pl.DataFrame) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False)
+    for name, dtype in frame.schema.items():
+        justify: Any = "right" if dtype.is_numeric() else "left"
+        table.add_column(Text(printable(name)), justify=justify, overflow="fold")
+    for row in frame.head(_MOST_ROWS_SHOWN).iter_rows():
+        table.add_row(*(Text(_cell(value)) for value in row))
+    Console().print(table)
+    if frame.height > _MOST_ROWS_SHOWN:
+        print(f"... and {count(frame.height - _MOST_ROWS_SHOWN, 'more row')}; use -o or a pipe.")
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.3f}" if 0.01 <= abs(value) < 1e9 else f"{value:.3g}"
+    return "" if value is None else printable(value)

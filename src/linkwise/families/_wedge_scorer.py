@@ -1,0 +1,98 @@
+"""The scorer of every method that sums over common neighbours."""
+
+import numpy as np
+from scipy import sparse
+
+from linkwise.arrays import Floats, Nodes
+from linkwise.graph import Adjacency
+from linkwise.kernels import wedges
+from linkwise.kernels.selection import Lists, Mask
+from linkwise.kernels.wedge_lists import Reach, best_targets
+from linkwise.predictor import Scorer
+
+_NONE = np.empty(0)
+_WEDGES_PER_CHUNK = 5e7
+
+
+class WedgeScorer(Scorer):
+    """score(u, v) = the sum over middles z of weight(z) * combine(u's value, v's value), divided.
+
+    Args:
+        sources, targets: The middles of each node as a source and as a target; one object if
+            they are alike. They carry values unless ``combine`` is ``ONE``.
+        middle_weights: Not negative.
+        sizes: Of each node as a source and as a target, for the ``divisor``.
+        symmetric: Whether ``targets`` is its own transpose.
+    """
+
+    floor = 0.0
+
+    def __init__(
+        self,
+        sources: Adjacency,
+        targets: Adjacency,
+        middle_weights: Floats,
+        *,
+        combine: int = wedges.ONE,
+        divisor: int = wedges.NOTHING,
+        sizes: tuple[Floats, Floats] = (_NONE, _NONE),
+        symmetric: bool = False,
+    ) -> None:
+        alike = sources is targets
+        if combine == wedges.ONE and divisor != wedges.FRACTION:
+            middle_weights = _summable(middle_weights, int(sources.degree.max()))
+        if not middle_weights.all():
+            # The kernels tell a target that was not met by its sum of 0.
+            sources = sources.select(middle_weights[sources.indices] > 0)
+            targets = sources if alike else targets.select(middle_weights[targets.indices] > 0)
+            symmetric = False
+        ends = sources
+        if not alike:
+            ends = Adjacency.from_scipy(sparse.vstack([sources.to_scipy(), targets.to_scipy()]))
+        self._wedges = wedges.Wedges(
+            ends.indptr,
+            ends.indices,
+            _NONE if ends.values is None else ends.values,
+            sizes[0] if alike else np.concatenate(sizes),
+            0 if alike else sources.n_rows,
+            middle_weights,
+            combine,
+            divisor,
+        )
+        self._targets, self._target_sizes, self._symmetric = targets, sizes[1], symmetric
+
+    def pairs(self, sources: Nodes, targets: Nodes) -> Floats:
+        return wedges.score_pairs(self._wedges, sources, targets)
+
+    def prepare_lists(self) -> None:
+        targets, sizes = self._targets, self._target_sizes
+        nodes = numbers = np.arange(targets.n_rows, dtype=np.int32)
+        if len(sizes):
+            nodes = _stable_order(sizes)
+            numbers[nodes] = numbers.copy()
+            lists, sizes = Adjacency.from_scipy(targets.to_scipy()[nodes].T), sizes[nodes]
+        else:
+            lists = targets if self._symmetric else targets.transpose()
+        values = peaks = _NONE
+        if lists.values is not None:
+            values, peaks = lists.values, lists.to_scipy().max(axis=1).toarray()
+        self._reach = Reach(lists.indptr, lists.indices, values, peaks, sizes, nodes, numbers)
+        per_source = 1 + np.square(lists.degree, dtype=np.float64).sum() / targets.n_rows
+        self.sources_per_chunk = int(max(64, _WEDGES_PER_CHUNK // per_source))
+
+    def best(self, sources: Nodes, k: int, mask: Mask) -> Lists:
+        return best_targets(self._wedges, self._reach, sources, k, mask)
+
+
+def _summable(weights: Floats, most_terms: int) -> Floats:
+    """The weights, rounded so that every sum of them is exact and no tie depends on its order.
+
+    Each moves by at most 2**-52 of the largest sum that there could be.
+    """
+    grid = np.spacing(weights.max() * most_terms * (1 + 1e-9))
+    return np.maximum(np.rint(weights / grid), weights > 0) * grid
+
+
+def _stable_order(sizes: Floats) -> Nodes:
+    small = sizes.clip(max=np.iinfo(np.uint16).max).astype(np.uint16)  # sorted by radix
+    return np.argsort(small if (small == sizes).all() else sizes, kind="stable").astype(np.int32)

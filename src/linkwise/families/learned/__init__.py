@@ -1,0 +1,1 @@
+"""Methods that are trained on the graph's own links."""

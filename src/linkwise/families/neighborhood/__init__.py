@@ -1,0 +1,1 @@
+"""Scores from the neighbours of the two ends."""

@@ -1,0 +1,228 @@
+"""The graph."""
+
+import dataclasses
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+import polars as pl
+
+from linkwise.arrays import Array, Flags, Nodes, Offsets, offsets
+from linkwise.errors import InputError, OptionError
+from linkwise.graph import build
+from linkwise.graph.adjacency import Adjacency
+from linkwise.graph.columns import Column
+from linkwise.graph.convert import edge_table, node_table
+from linkwise.graph.labels import Labels
+from linkwise.graph.nodes import NodeIndex
+from linkwise.graph.records import Links, Records
+from linkwise.text import count
+
+Direction = Literal["both", "out", "in"]
+
+
+class Graph:
+    """A network with the user's labels. It never changes once built.
+
+    Args:
+        data: Pairs, an array of two columns, a data frame or a SciPy matrix.
+        directed: Whether a row is an arc from source to target. A table is undirected unless
+            told, and a matrix is directed unless it is symmetric.
+        bipartite: Whether sources and targets are two kinds of node, with separate labels.
+        source, target, weight, time, relation: Columns, by name or by number from 1. Columns
+            with these names, and their usual synonyms, are found without being named.
+        nodes: Labels, or a frame of labels and attributes. It may add nodes without links.
+        features: A matrix with a row per node, in the order of ``nodes`` or else of ``labels``.
+        unknown: Pairs that were never observed.
+        non_links: Pairs that are known to be absent. They are never offered.
+
+    >>> graph = Graph([("a", "b"), ("b", "a"), ("b", "c")])
+    >>> graph.labels, graph.n_edges
+    (['a', 'b', 'c'], 2)
+    """
+
+    index: NodeIndex
+    directed: bool
+    records: Records
+    """Every row, sorted. Without direction, the end with the lower position comes first."""
+    relations: Labels | None
+    dated: bool
+    """Whether the times were dates."""
+    attributes: pl.DataFrame | None
+    """A row per node."""
+    features: Any
+    """``None``, or a dense or CSR matrix of float32 with a row per node."""
+    unknown: Records
+    non_links: Records
+    n_rows: int
+    """How many rows were given, before any were recognised as the same link listed backwards."""
+
+    def __init__(
+        self,
+        data: Any,
+        *,
+        directed: bool | None = None,
+        bipartite: bool = False,
+        source: Column | None = None,
+        target: Column | None = None,
+        weight: Column | None = None,
+        time: Column | None = None,
+        relation: Column | None = None,
+        nodes: Any = None,
+        features: Any = None,
+        unknown: Any = None,
+        non_links: Any = None,
+    ) -> None:
+        asked = {"source": source, "target": target}
+        asked |= {"weight": weight, "time": time, "relation": relation}
+        table = edge_table(data, asked, bipartite)
+        bipartite = bipartite or bool(table.sides)
+        if bipartite and directed:
+            raise OptionError("A bipartite link always joins left to right: drop 'directed'.")
+        if nodes is not None:
+            table = dataclasses.replace(table, nodes=node_table(nodes))
+
+        self.directed = not bipartite and bool(table.directed if directed is None else directed)
+        self.index, sources, targets, listed = build.index_nodes(table, bipartite)
+        records, self.relations = build.make_records(table, sources, targets)
+        self.n_rows = len(records)
+        self.records = (records if self.directed else records.one_way()).sorted(self.directed)
+        self.dated = "time" in table.columns and table.columns["time"].dtype.is_temporal()
+        self.attributes = build.align_attributes(table.nodes, listed, self.n_nodes)
+        self.features = build.align_features(features, listed, self.n_nodes)
+        self._index_links()
+        self.unknown = self._unlinked_pairs(unknown, "unknown")
+        self.non_links = self._unlinked_pairs(non_links, "non_links")
+
+    @classmethod
+    def from_parts(cls, **parts: Any) -> Self:
+        """A graph from the attributes annotated on this class, which must already be valid."""
+        graph = cls.__new__(cls)
+        for name in cls.__annotations__:
+            setattr(graph, name, parts[name])
+        graph._index_links()
+        return graph
+
+    def replace(self, **parts: Any) -> Self:
+        """A graph with some of the parts of :meth:`from_parts` changed."""
+        return self.from_parts(**vars(self) | parts)
+
+    def keep_records(self, keep: Flags) -> Self:
+        """The same nodes with only the flagged records."""
+        return self.replace(records=self.records.take(keep), n_rows=int(keep.sum()))
+
+    def without_links(self, links: Array) -> Self:
+        """The same nodes without any record of these links, given by number or by flag."""
+        dropped = np.zeros(self.n_edges + 1, np.bool_)  # the last entry serves loops
+        dropped[:-1][links] = True
+        return self.keep_records(~dropped[self.links.of_records()])
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.index)
+
+    @property
+    def n_edges(self) -> int:
+        """Distinct links, without loops."""
+        return len(self.links)
+
+    @property
+    def n_loops(self) -> int:
+        """Rows that join a node to itself."""
+        return int(self.loops.sum())
+
+    @property
+    def n_repeats(self) -> int:
+        """Rows that repeat or reverse another row's link."""
+        return self.n_rows - self.n_loops - self.n_edges
+
+    @property
+    def n_pairs(self) -> int:
+        """How many links the graph could hold."""
+        if self.bipartite:
+            return self.n_left * (self.n_nodes - self.n_left)
+        return self.n_nodes * (self.n_nodes - 1) // (1 if self.directed else 2)
+
+    @property
+    def n_left(self) -> int:
+        """Nodes on the left side, which come first; all of them unless the graph is bipartite."""
+        return len(self.index.left)
+
+    @property
+    def bipartite(self) -> bool:
+        return self.index.right is not None
+
+    @property
+    def weighted(self) -> bool:
+        return self.records.weight is not None
+
+    @property
+    def timed(self) -> bool:
+        return self.records.time is not None
+
+    @cached_property
+    def labels(self) -> list[Any]:
+        """Every node's label, sorted; in a bipartite graph the left side and then the right."""
+        return self.index.to_list()
+
+    @cached_property
+    def loops(self) -> Offsets:
+        """How many loops each node has."""
+        looped = self.records.source[self.records.source == self.records.target]
+        return np.bincount(looped, minlength=self.n_nodes)
+
+    def adjacency(self, direction: Direction = "both", values: Array | None = None) -> Adjacency:
+        """Each node's neighbours, without loops or repeats.
+
+        Args:
+            direction: Which arcs to follow. It makes no difference to an undirected graph.
+            values: One positive value per link, to carry on the entries. With ``"both"``, the
+                values of two opposite arcs add up.
+        """
+        direction = direction if self.directed else "both"
+        if values is None and direction in self._lists:
+            return self._lists[direction]
+        indptr = offsets(np.bincount(self.links.source, minlength=self.n_nodes))
+        lists = Adjacency(indptr, self.links.target, self.n_nodes, values)
+        if direction != "out":
+            lists = lists.transpose() if direction == "in" else lists + lists.transpose()
+        if values is None:
+            self._lists[direction] = lists
+        return lists
+
+    def pair_lists(self, sources: Array, targets: Array) -> Adjacency:
+        """Any pairs as adjacency lists, listed both ways unless the graph is directed."""
+        lists = Adjacency.from_pairs(sources, targets, (self.n_nodes, self.n_nodes))
+        return lists if self.directed else lists + lists.transpose()
+
+    def __repr__(self) -> str:
+        return f"<Graph: {self.describe()}>"
+
+    def describe(self) -> str:
+        """Size and kind, in a few words."""
+        kind = "bipartite" if self.bipartite else "directed" if self.directed else "undirected"
+        extras = {"weighted": self.weighted, "timed": self.timed}
+        if self.relations is not None:
+            extras[count(len(self.relations), "relation")] = True
+        parts = [count(self.n_nodes, "node"), count(self.n_edges, "link"), kind]
+        return ", ".join(parts + [name for name, present in extras.items() if present])
+
+    def _index_links(self) -> None:
+        self.links = Links(self.records)
+        self._lists: dict[Direction, Adjacency] = {}
+        self.adjacency("both")
+
+    def _unlinked_pairs(self, pairs: Any, name: str) -> Records:
+        none: Nodes = np.empty(0, np.int32)
+        if pairs is None:
+            return Records(none, none)
+        distinct = Links(Records(*self.index.locate_pairs(pairs)).sorted(self.directed))
+        linked = self.adjacency("out").contains(distinct.source, distinct.target)
+        if linked.any():
+            pair = self.index.frame(distinct.source[linked], distinct.target[linked]).row(0)
+            raise InputError(f"The pair {pair!r} is a link, so it cannot also be in {name}.")
+        return Records(distinct.source, distinct.target)
+
+
+def as_graph(data: Any) -> Graph:
+    return data if isinstance(data, Graph) else Graph(data)

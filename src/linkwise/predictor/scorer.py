@@ -1,0 +1,65 @@
+"""The part of a model that works on positions."""
+
+from typing import Self
+
+import numpy as np
+
+from linkwise.arrays import Floats, Nodes, offsets
+from linkwise.kernels.selection import Lists, Mask, best_of_runs
+
+
+class Scorer:
+    """Scores one chunk of valid positions at a time. Many threads call it at once.
+
+    A pair's score must be finite, the same in any chunk, and on an undirected graph the same in
+    either order.
+    """
+
+    pairs_per_chunk = 1 << 17
+    sources_per_chunk = 1 << 10
+    """Sized so that a chunk takes well under a second."""
+    floor = -np.inf
+    """A score at or below this means no evidence, and keeps the pair off every list."""
+
+    def prepare_lists(self) -> None:
+        """Build what only :meth:`best` needs. Called once, before the first list."""
+
+    def given(self, relation: int | None, time: float | None) -> Self | None:
+        """The scorer for one relation or time, if the method's scores depend on them."""
+        return self if relation is None and time is None else None
+
+    def pairs(self, sources: Nodes, targets: Nodes) -> Floats:
+        raise NotImplementedError
+
+    def as_absent(self, sources: Nodes, targets: Nodes) -> Floats | None:
+        """The score of each existing link as if it alone were absent, if there is a direct way."""
+        return None
+
+    def reasons(self, sources: Nodes, targets: Nodes) -> dict[str, Floats] | None:
+        """Named parts that add up to each pair's log-odds, if the scorer has such parts.
+
+        The first is the base that all pairs share; the other names are plain words.
+        """
+        return None
+
+    def candidates(self, sources: Nodes, k: int, mask: Mask) -> Lists:
+        """Scored targets, in any order, among which each source's best ``k`` are.
+
+        By default these are all the allowed nodes, which takes quadratic time.
+        """
+        allowed = np.flatnonzero(mask.allowed).astype(np.int32)
+        rows, targets = np.repeat(sources, len(allowed)), np.tile(allowed, len(sources))
+        distinct = rows != targets
+        targets = targets[distinct]
+        return Lists(
+            len(allowed) - mask.allowed[sources].astype(np.int64),
+            targets,
+            self.pairs(rows[distinct], targets),
+        )
+
+    def best(self, sources: Nodes, k: int, mask: Mask) -> Lists:
+        """Each source's best ``k`` targets outside the mask, with ties in a fixed order."""
+        counts, targets, scores = self.candidates(sources, k, mask)
+        out = Lists.room(len(sources), min(k, int(counts.max(initial=0))))
+        best_of_runs(sources, offsets(counts), targets, scores, self.floor, mask, k, out)
+        return out.trimmed()

@@ -1,0 +1,1 @@
+"""Drawing links and non-links from a graph."""
