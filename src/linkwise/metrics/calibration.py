@@ -27,7 +27,7 @@ def calibration_curve(
     weights = np.ones(len(labels)) if weights is None else weights
     place = np.searchsorted(np.linspace(0, 1, bins + 1)[1:-1], probabilities)
     pairs, said, found = (np.bincount(place, weights * x) for x in (1, probabilities, labels))
-    used = pairs > 0
+    used, pairs = pairs > 0, pairs.astype(np.float64)
     return Calibration(said[used] / pairs[used], found[used] / pairs[used], pairs[used])
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from linkwise.arrays import Array, Flags, Offsets
+from linkwise.arrays import Array, Flags
 from linkwise.errors import InputError, OptionError, UnsupportedError
 from linkwise.graph import Graph
 from linkwise.graph.records import Records
@@ -154,7 +154,7 @@ def _size(share: float, total: int) -> int:
     return min(total, max(1, round(checked_share(share) * total)))
 
 
-def _cell_keys(graph: Graph, pairs: Records, kinds: int = 0) -> Offsets:
+def _cell_keys(graph: Graph, pairs: Records, kinds: int = 0) -> Array:
     keys = pairs.source.astype(np.int64) * graph.n_nodes + pairs.target
     return keys * kinds + pairs.relation if kinds and pairs.relation is not None else keys
 

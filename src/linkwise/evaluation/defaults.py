@@ -1,0 +1,26 @@
+"""The methods that are compared when the user names none."""
+
+from linkwise.families import registry
+from linkwise.graph import Graph
+
+_ANY_SIZE = 10**12
+_MOST_LINKS = {
+    "auto": _ANY_SIZE,
+    "resource-allocation": _ANY_SIZE,
+    "adamic-adar": _ANY_SIZE,
+    "jaccard": _ANY_SIZE,
+    "preferential-attachment": _ANY_SIZE,
+    "l3": 2_000_000,
+    "katz": 50_000,
+    "rooted-pagerank": 50_000,
+    "low-rank": 50_000,
+    "dcsbm": 3_000,
+}
+"""One or two of each family, up to the size at which each takes more than seconds."""
+
+
+def default_methods(graph: Graph, by_relation: bool = False) -> list[str]:
+    names = [name for name, most in _MOST_LINKS.items() if graph.n_edges <= most]
+    kinds = {kind for kind in ("directed", "bipartite") if getattr(graph, kind)}
+    names = [name for name in names + ["irm"] * by_relation if name in registry.families()]
+    return [name for name in names if kinds <= registry.method_class(name).tags]

@@ -1,0 +1,112 @@
+"""A split as files for another program, and that program's scores on their way back."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from linkwise.arrays import Floats
+from linkwise.errors import InputError, UnsupportedError
+from linkwise.evaluation.all_non_links import MOST_FOR_FUNCTIONS
+from linkwise.evaluation.entrants import Fitted
+from linkwise.evaluation.own_pairs import RIVAL_OF, find_pairs, pair_table
+from linkwise.evaluation.protocol import Trial
+from linkwise.graph import Graph
+from linkwise.graph.build import as_numbers
+from linkwise.graph.labels import MISSING
+from linkwise.graph.records import Records
+from linkwise.text import count
+
+TABLES = ("train", "test", "negatives", "pairs", "nodes")
+_SCORE_NAMES = ("score", "probability", "prediction")
+
+
+def tables(trial: Trial) -> Iterator[tuple[str, pl.DataFrame]]:
+    """Each of ``TABLES``. ``pairs`` holds the test links and the negatives, mixed."""
+    split, negatives = trial
+    train, others = split.train, non_links(trial)
+    rows = split.frame(train.records)
+    if train.records.weight is not None:
+        rows = rows.with_columns(weight=train.records.weight)
+    if train.records.time is not None:
+        rows = rows.with_columns(time=_times(train, train.records.time))
+    yield "train", rows
+    yield "test", split.frame()
+    rows = split.frame(others)
+    if negatives is not None and negatives.owners is not None:
+        owners = split.frame(split.test.take(negatives.owners))
+        rows = rows.hstack(owners.rename(dict(zip(owners.columns, RIVAL_OF, strict=True))))
+    yield "negatives", rows
+    yield "pairs", split.frame(_asked(trial))
+    yield "nodes", _node_table(train)
+
+
+def non_links(trial: Trial) -> Records:
+    """Every pair that the test links are ranked against."""
+    split, negatives = trial
+    if negatives is not None:
+        return negatives.pairs
+    if split.n_non_links > MOST_FOR_FUNCTIONS:
+        raise UnsupportedError(
+            f"The {split.n_non_links:,} non-links are too many to list. Choose sampled negatives."
+        )
+    return split.pool or split.non_links.take(np.arange(split.n_non_links))
+
+
+def outside_scores(data: Any, trial: Trial) -> Fitted:
+    """Scores from a file or frame of source, target and score, which must cover the trial."""
+    graph, asked = trial.split.train, _asked(trial)
+    where = str(data) if isinstance(data, str | Path) else "The table of scores"
+    table = pair_table(data, graph)
+    listed = Records(
+        *graph.index.locate_pairs(pl.DataFrame({e: table.pop(e) for e in ("source", "target")}))
+    )
+    if asked.relation is not None and graph.relations is not None:
+        if "relation" not in table:
+            raise InputError(f"{where} needs the column 'relation', as in the pairs to score.")
+        kinds = graph.relations.from_text(pl.Series(table.pop("relation")).cast(pl.String))
+        listed = Records(listed.source, listed.target, np.where(kinds < 0, -(2**31), kinds))
+    names = [name for name in table if name.lower() in _SCORE_NAMES] or list(table)
+    if len(names) != 1:
+        raise InputError(f"{where} needs the columns source, target and score.")
+    scores = as_numbers(pl.Series(table[names[0]]), "score")
+
+    if len(absent := np.flatnonzero(find_pairs(graph, listed, asked) == MISSING)):
+        raise InputError(
+            f"{where} has no score for {count(len(absent), 'pair')} of {len(asked):,}, such as "
+            f"{trial.split.frame(asked.take(absent[:1])).row(0)!r}. Score every row of pairs.csv, "
+            "and evaluate with the folder or the options that 'linkwise split' was given."
+        )
+    # A pair that comes twice, perhaps once in each direction, gets its mean in any row order.
+    first = find_pairs(graph, listed, listed)
+    means = np.bincount(first, scores) / np.maximum(np.bincount(first), 1)
+    return Fitted(lambda pairs: means[find_pairs(graph, listed, pairs)], None, trial[1] is None)
+
+
+def _asked(trial: Trial) -> Records:
+    test, others = trial.split.test.columns(), non_links(trial).columns()
+    pairs = Records(**{name: np.r_[test[name], others[name]] for name in test})
+    distinct = pl.DataFrame(pairs.sorted(trial.split.train.directed).columns()).unique(
+        maintain_order=True
+    )
+    return Records(**{column.name: column.to_numpy(writable=True) for column in distinct})
+
+
+def _times(graph: Graph, times: Floats) -> pl.Series:
+    if graph.dated:
+        return pl.Series(np.rint(times * 1e6).astype(np.int64)).cast(pl.Datetime("us"))
+    return pl.Series(times.astype(np.int64) if (times % 1 == 0).all() else times)
+
+
+def _node_table(graph: Graph) -> pl.DataFrame:
+    index = graph.index
+    nodes = index.left.series.rename("node").to_frame()
+    if index.right is not None:
+        sides = {"left": index.left.series, "right": index.right.series}
+        parts = [pl.DataFrame({"node": sides[side], "side": side}) for side in sides]
+        nodes = pl.concat(parts, how="vertical_relaxed")
+    if graph.attributes is None:
+        return nodes
+    return nodes.hstack(graph.attributes.drop(nodes.columns, strict=False))

@@ -1,0 +1,89 @@
+"""Every entrant on every split."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from linkwise import progress
+from linkwise.errors import LinkwiseError, OptionError
+from linkwise.evaluation.defaults import default_methods
+from linkwise.evaluation.entrants import entrants
+from linkwise.evaluation.exchange import outside_scores
+from linkwise.evaluation.measuring import Run, Yardstick, run
+from linkwise.evaluation.protocol import Protocol
+from linkwise.evaluation.result import Evaluation
+from linkwise.graph import as_graph
+from linkwise.io.reading import read
+from linkwise.predictor.model import positive
+
+
+def evaluate(
+    graph: Any,
+    methods: Any = None,
+    *,
+    k: int = 10,
+    rank_by: str | None = None,
+    options: Mapping[str, Mapping[str, Any]] | None = None,
+    search: Mapping[str, Mapping[str, Any]] | None = None,
+    scores: Mapping[str, Any] | None = None,
+    lists: bool = True,
+    exact: bool = False,
+    **protocol: Any,
+) -> Evaluation:
+    """Hide some links, and measure how well each method finds them.
+
+    Args:
+        graph: A graph, a file, or anything that ``Graph`` takes.
+        methods: Names, ``Method`` objects, functions ``(graph, pairs)``, classes with ``fit`` and
+            ``score``, or ``"file.py:name"``; in a list, or in a mapping that names them. By
+            default, a set that suits the graph.
+        k: The length of each node's list.
+        rank_by: The column that orders the methods; by default NDCG at ``k``.
+        options: By method, its options, as in ``{"katz": {"beta": 0.01}}``.
+        search: By method, the values of options to choose among on an inner split, as in
+            ``{"katz": {"beta": [0.001, 0.01]}}``.
+        scores: By name, a file or frame in which another program scored the pairs of ``split``.
+        lists: With sampled negatives, ``False`` skips the metrics that rank all non-links.
+        exact: Score every pair rather than estimate the tail of a large ranking from a sample.
+        protocol: ``split``, ``test_share``, ``repeats``, ``negatives``, ``seed`` and the other
+            fields of :class:`~linkwise.evaluation.protocol.Protocol`.
+
+    >>> ring = [(i, (i + step) % 40) for i in range(40) for step in (1, 2, 3)]
+    >>> evaluate(ring, ["random", "jaccard"]).winner
+    'jaccard'
+    """
+    plan = Protocol.for_another_program(**protocol) if scores else Protocol.of(**protocol)
+    yardstick = Yardstick(positive("k", k), lists, exact)
+    rank_by = rank_by and yardstick.named(rank_by)
+    network = read(os.fspath(graph)) if isinstance(graph, str | os.PathLike) else as_graph(graph)
+    trials = plan.trials(network)
+    first = trials[0].split
+    if methods is None:
+        methods = default_methods(network, first.test.relation is not None)
+
+    shared: dict[str, Any] = {"seed": int(plan.seed)}
+    if not plan.by_time and first.pool is None:
+        # A method's probabilities assume a share of missing links; here that share is known.
+        shared["missing"] = len(first.test) / (len(first.test) + first.train.n_edges)
+    field = entrants(methods, shared, options or {}, search or {})
+    if scores:
+        outside = {name: outside_scores(table, trials[0]) for name, table in scores.items()}
+        field += entrants(outside, {}, {}, {})
+    if not field or len({entrant.name for entrant in field}) < len(field):
+        raise OptionError("Name at least one method to evaluate, and give each a different name.")
+
+    runs: dict[str, list[Run]] = {}
+    failures: dict[str, str] = {}
+    with progress.track("Evaluating", len(field) * len(trials)) as advance:
+        for entrant in field:
+            done: list[Run] = []
+            try:
+                for trial in trials:
+                    done.append(run(entrant, trial, plan, yardstick))
+                    advance(1)
+                runs[entrant.name] = done
+            except Exception as error:  # whatever one method does, it costs only its own row
+                kind = "" if isinstance(error, LinkwiseError) else f"{type(error).__name__}: "
+                failures[entrant.name] = f"{kind}{error}"
+                advance(len(trials) - len(done))
+    return Evaluation(network, plan, yardstick, trials, runs, failures, rank_by)
