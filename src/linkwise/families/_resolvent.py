@@ -1,0 +1,162 @@
+"""Sums over walks of every length: R = I + M + M^2 + ... = (I - M)^-1, by three solvers."""
+
+import math
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from linkwise import threads
+from linkwise.arrays import Floats, Nodes
+from linkwise.compiling import kernel
+from linkwise.errors import UnsupportedError
+from linkwise.families._arcs import AlongArcs
+from linkwise.families._push import PushScorer
+from linkwise.families._row_scorer import RowScorer, SourceScorer, TableScorer, check_dense
+from linkwise.graph import Adjacency
+from linkwise.kernels.lanes import LANES, Matrix, multiply, panels
+from linkwise.predictor import option
+
+# Rough seconds on one core. They choose a solver, so they are fixed and not measured.
+_PER_CUBED_NODE, _PER_PANEL_LINK = 3e-11, 1.5e-9
+_NEGLIGIBLE, _AFFORDABLE = 0.25, 60.0
+_MOST_NODES_INVERTED = 8000
+_MOST_STEPS = 100_000
+_FARTHEST = 64
+_TINY = 1e-300
+
+
+class Series(NamedTuple):
+    """score(u, v) = R[u, v] * left[u] * right[v], plus the same for (v, u) if M is symmetric."""
+
+    step: Adjacency
+    """M."""
+    symmetric: bool
+    radius: float
+    """At least the spectral radius of M, and below 1."""
+    left: Floats
+    right: Floats
+
+
+class Resolvent(AlongArcs):
+    solver: Literal["auto", "exact", "iterate", "push"] = option(
+        default="auto",
+        help="Invert a matrix, iterate to the tolerance, or push locally. By default by cost.",
+    )
+    tolerance: float = option(
+        default=1e-10, help="The largest error of a score when iterating.", at_least=1e-15, below=1
+    )
+    effort: int = option(
+        default=64,
+        help="How many nodes, besides its neighbours, push around each node.",
+        at_least=1,
+        at_most=1 << 16,
+    )
+
+    def solve(self, series: Series) -> SourceScorer:
+        n = series.step.n_rows
+        solver, inverting = self.solver, _PER_CUBED_NODE * n**3
+        if solver == "auto" and inverting < _NEGLIGIBLE:
+            solver = "exact"
+        steps = _steps(series, self.tolerance) if solver in ("auto", "iterate") else 0
+        if solver == "auto":
+            iterating = _PER_PANEL_LINK * steps * (len(series.step.indices) + 4 * n) * n / LANES
+            if inverting < iterating and n <= _MOST_NODES_INVERTED:
+                solver = "exact"
+            else:
+                solver = "iterate" if iterating < _AFFORDABLE else "push"
+        if solver == "exact":
+            check_dense(self.name, n, "solver=iterate or solver=push")
+            return TableScorer(_inverted(series), series.symmetric)
+        if solver == "push":
+            return PushScorer(*series, self.effort)
+        if steps >= _MOST_STEPS:
+            raise UnsupportedError(
+                f"{self.name} would take over {_MOST_STEPS:,} steps to converge. "
+                "Damp long walks more, or use solver=exact."
+            )
+        return _Iteration(series, steps)
+
+
+def row_sums(step: Adjacency, tolerance: float = 1e-15) -> tuple[Floats, int]:
+    """R 1, and how many powers of M bring every row of R within the tolerance."""
+    matrix, term = step.to_scipy(), np.ones(step.n_rows)
+    total, steps = term.copy(), 0
+    # What is left is R times the next term, which is at most its peak times R 1.
+    while tolerance < term.max() * total.max() < 1e60 and steps < _MOST_STEPS:
+        term = matrix @ term
+        total += term
+        steps += 1
+    return total, steps
+
+
+def _inverted(series: Series) -> Floats:
+    matrix = -series.step.to_scipy().toarray()
+    np.fill_diagonal(matrix, 1)
+    table = np.linalg.inv(matrix)
+    table *= series.left[:, None]
+    table *= series.right
+    return table + table.T if series.symmetric else table
+
+
+def _steps(series: Series, tolerance: float) -> int:
+    """Enough steps for the tolerance, and to give distant pairs a score."""
+    tolerance /= series.left.max() * series.right.max() * (1 + series.symmetric)
+    if series.symmetric:  # Chebyshev: the error of R is at most 1 / ((1 - radius) T(1 / radius))
+        needed = math.acosh(max(1, 1 / (tolerance * (1 - series.radius))))
+        steps = math.ceil(needed / math.acosh(1 / series.radius))
+    else:
+        steps = row_sums(series.step, tolerance)[1]
+    return max(steps, min(_diameter(series.step), _FARTHEST), 2)
+
+
+def _diameter(lists: Adjacency) -> int:
+    """A lower bound that is seldom far off, from two searches."""
+    matrix, far, longest = lists.to_scipy(), int(lists.degree.argmax()), 0
+    for _ in range(2):
+        order, parents = sparse.csgraph.breadth_first_order(matrix, far)
+        far, node, length = order[-1], order[-1], 0
+        while parents[node] >= 0 and length < _FARTHEST:
+            node, length = parents[node], length + 1
+        longest = max(longest, length)
+    return longest
+
+
+class _Iteration(RowScorer):
+    """A fixed polynomial in M, so that a score is the same from either end and in any batch."""
+
+    sources_per_chunk = LANES
+
+    def __init__(self, series: Series, steps: int) -> None:
+        super().__init__(series.step.n_rows, series.symmetric)
+        self._series = series
+        self._pull = Matrix.of(series.step if series.symmetric else series.step.transpose())
+        self._gains = [1.0] * steps
+        if series.symmetric:
+            gain = 2.0
+            for step in range(steps):
+                gain = self._gains[step] = 1 / (1 - series.radius**2 * gain / 4)
+
+    def rows(self, sources: Nodes) -> Floats:
+        latest, earlier = panels(2, self.n)
+        roots = sources, np.arange(len(sources))
+        latest[roots] = 1
+        for gain in self._gains:
+            threads.checkpoint()
+            multiply(self._pull, latest, gain, 1 - gain, earlier)
+            earlier[roots] += gain
+            latest, earlier = earlier, latest
+        rows = earlier.reshape(LANES, self.n)[: len(sources)]
+        _scale(latest, sources, self._series.left, self._series.right, self.symmetric, rows)
+        return rows
+
+
+@kernel
+def _scale(
+    panel: Floats, sources: Nodes, left: Floats, right: Floats, symmetric: bool, rows: Floats
+) -> None:
+    for v in range(len(panel)):
+        for lane, u in enumerate(sources):
+            score = panel[v, lane] * (left[u] * right[v] + symmetric * left[v] * right[u])
+            # Chebyshev's error can take a score that is below the tolerance past 0.
+            rows[lane, v] = _TINY if score < 0 else score

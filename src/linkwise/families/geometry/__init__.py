@@ -1,0 +1,1 @@
+"""Scores from the theory that nodes link when they are close in a hidden space."""
