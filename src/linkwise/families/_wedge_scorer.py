@@ -3,11 +3,13 @@
 import numpy as np
 from scipy import sparse
 
-from linkwise.arrays import Floats, Nodes
+from linkwise.arrays import Floats, Nodes, offsets
 from linkwise.graph import Adjacency
+from linkwise.graph.records import pair_keys
 from linkwise.kernels import wedges
 from linkwise.kernels.selection import Lists, Mask
-from linkwise.kernels.wedge_lists import Reach, best_targets
+from linkwise.kernels.wedge_lists import best_targets
+from linkwise.kernels.wedge_sums import LONG, Reach
 from linkwise.predictor import Scorer
 
 _NONE = np.empty(0)
@@ -65,19 +67,18 @@ class WedgeScorer(Scorer):
         return wedges.score_pairs(self._wedges, sources, targets)
 
     def prepare_lists(self) -> None:
-        targets, sizes = self._targets, self._target_sizes
-        nodes = numbers = np.arange(targets.n_rows, dtype=np.int32)
-        if len(sizes):
-            nodes = _stable_order(sizes)
-            numbers[nodes] = numbers.copy()
-            lists, sizes = Adjacency.from_scipy(targets.to_scipy()[nodes].T), sizes[nodes]
-        else:
-            lists = targets if self._symmetric else targets.transpose()
+        lists = self._targets if self._symmetric else self._targets.transpose()
+        nodes = places = np.arange(self._targets.n_rows, dtype=np.int32)
+        if len(self._target_sizes):
+            nodes = _stable_order(self._target_sizes)
+            places[nodes] = places.copy()
+            lists = _long_lists_by_place(lists, places, nodes)
         values = peaks = _NONE
         if lists.values is not None:
-            values, peaks = lists.values, lists.to_scipy().max(axis=1).toarray()
-        self._reach = Reach(lists.indptr, lists.indices, values, peaks, sizes, nodes, numbers)
-        per_source = 1 + np.square(lists.degree, dtype=np.float64).sum() / targets.n_rows
+            values, peaks, filled = lists.values, np.zeros(lists.n_rows), lists.degree > 0
+            peaks[filled] = np.maximum.reduceat(values, lists.indptr[:-1][filled])
+        self._reach = Reach(lists.indptr, lists.indices, values, peaks, places, nodes)
+        per_source = 1 + np.square(lists.degree, dtype=np.float64).sum() / len(nodes)
         self.sources_per_chunk = int(max(64, _WEDGES_PER_CHUNK // per_source))
 
     def best(self, sources: Nodes, k: int, mask: Mask) -> Lists:
@@ -96,3 +97,18 @@ def _summable(weights: Floats, most_terms: int) -> Floats:
 def _stable_order(sizes: Floats) -> Nodes:
     small = sizes.clip(max=np.iinfo(np.uint16).max).astype(np.uint16)  # sorted by radix
     return np.argsort(small if (small == sizes).all() else sizes, kind="stable").astype(np.int32)
+
+
+def _long_lists_by_place(lists: Adjacency, places: Nodes, nodes: Nodes) -> Adjacency:
+    rows = np.flatnonzero(lists.degree > LONG)
+    lengths = lists.degree[rows]
+    entries = np.arange(lengths.sum()) + np.repeat(
+        lists.indptr[rows] - offsets(lengths)[:-1], lengths
+    )
+    keys = pair_keys(np.repeat(rows, lengths), places[lists.indices[entries]])
+    indices, values = lists.indices.copy(), lists.values
+    if values is not None:
+        values = values.copy()
+        values[entries] = values[entries[np.argsort(keys)]]
+    indices[entries] = nodes[np.sort(keys).astype(np.int32)]
+    return Adjacency(lists.indptr, indices, lists.n_columns, values)

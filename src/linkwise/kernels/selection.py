@@ -44,7 +44,7 @@ class Lists(NamedTuple):
 
 @inline
 def beats(score: float, target: int, other_score: float, other_target: int) -> bool:
-    return (score > other_score) | ((score == other_score) & (target < other_target))
+    return (score >= other_score) & ((score > other_score) | (target < other_target))
 
 
 @inline

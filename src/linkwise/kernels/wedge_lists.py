@@ -1,10 +1,9 @@
 """The exact k best targets of each source under a wedge score.
 
-A source's sums are gathered by opening the target list of each of its middles. Lists that are far
-longer than all the shorter ones together, those of hubs, are not opened whole. The targets found
-so far are looked up in them, and then they are read side by side from the front, only until no
-unread target could enter the best k. Targets are numbered by size, and ties go to the lower
-number, so a hub's best targets come first.
+A source's sums are gathered by opening the target list of each of its middles, the shorter ones
+first. The longest, those of hubs, stay shut if it is cheaper to look up in them the targets met so
+far. They are then read side by side from the front, where their best targets are, and only until
+no unread target could enter the best k.
 """
 
 from typing import NamedTuple
@@ -14,50 +13,53 @@ import numpy as np
 from linkwise.arrays import Floats, Nodes, Offsets, i64, u32, u64
 from linkwise.compiling import inline, kernel
 from linkwise.kernels.prefetch import prefetch
-from linkwise.kernels.selection import Lists, Mask, beats, offer_all, seek, sort_list, worst_slot
-from linkwise.kernels.wedges import FRACTION, NOTHING, ONE, Wedges, divided, term
+from linkwise.kernels.selection import Lists, Mask, beats, offer_all, sort_list, worst_slot
+from linkwise.kernels.wedge_sums import (
+    LAST_STAMP,
+    LONG,
+    TALLY_CELLS,
+    Reach,
+    Sums,
+    add_densely,
+    add_lists,
+    add_stretch,
+    add_thinly,
+    length,
+)
+from linkwise.kernels.wedges import FRACTION, NOTHING, ONE, Wedges, divide_all, divided, term
 
-_LOOKUP_COST = 3
+_LOOKUP_COST = 8
 """A binary search costs about as much as adding this many entries of a list."""
-_SHORTEST_HUB = 64
-_BLOCK = 16
-"""Lists are copied in whole blocks, which is faster than stopping at the right place."""
-
-
-class Reach(NamedTuple):
-    """The targets of each middle, numbered in the order of their sizes."""
-
-    indptr: Offsets
-    indices: Nodes
-    values: Floats
-    peaks: Floats
-    """The largest value of each middle."""
-    sizes: Floats
-    nodes: Nodes
-    """The node that has each number."""
-    numbers: Nodes
+_ALIKE = 12
+"""Lists within this factor of a source's longest are tried as hubs together."""
+_THIN_CREDIT = 4096
+"""Thinning pays only while lists hardly overlap: each entry earns it 1, and each repeat costs 8."""
 
 
 class _Scratch(NamedTuple):
-    sums: Floats
-    """By target: 0 between steps, or minus infinity if it may not be offered."""
-    met: Nodes
-    totals: Floats
-    """Targets and their terms, one per wedge; then the distinct targets and their sums."""
+    sums: Sums
+    places: Nodes
+    sizes: Floats
+    scores: Floats
+    """The finished candidates."""
     slots: Offsets
     """The source's entries in ``Wedges``, the hubs last."""
     cursors: Offsets
+    """How far each hub's list has been read."""
 
 
 def best_targets(wedges: Wedges, reach: Reach, sources: Nodes, k: int, mask: Mask) -> Lists:
     n = len(reach.nodes)
     widest = int((wedges.indptr[sources + 1] - wedges.indptr[sources]).max(initial=0))
-    room = 2 * n + widest + _BLOCK
     slots = np.empty((2, widest), np.int64)
-    scratch = _Scratch(np.zeros(n), np.empty(room, np.int32), np.empty(room), *slots)
+    sums = Sums(
+        np.zeros(n), *np.empty((2, n + 1), np.int32), np.empty(n), np.zeros(TALLY_CELLS, np.uint8)
+    )
+    scratch = _Scratch(sums, np.empty(n, np.int32), np.empty(n), np.empty(n), *slots)
     out = Lists.room(len(sources), k)
-    _best_targets(wedges, reach, sources, k, mask, mask.allowed.all(), scratch, out)
-    return out.trimmed()
+    _best_targets(wedges, reach, sources, k, mask, bool(mask.allowed.all()), scratch, out)
+    counts, places, scores = out.trimmed()
+    return Lists(counts, places if wedges.divisor == NOTHING else reach.nodes[places], scores)
 
 
 @kernel
@@ -65,52 +67,46 @@ def _best_targets(
     wedges: Wedges, reach: Reach, sources: Nodes, k: int, mask: Mask, any_target: bool,
     scratch: _Scratch, out: Lists,
 ) -> None:  # fmt: skip
-    first = i64(0)
+    sums, may_thin = scratch.sums, any_target and wedges.combine == ONE
+    first = stamp = i64(0)
+    credit = _THIN_CREDIT
     for i in range(len(sources)):
-        source, size = i64(sources[i]), i64(0)
+        source = i64(sources[i])
         _prefetch_lists(wedges, reach, sources, i)
-        light, work = _set_hubs_aside(wedges, reach, source, k, scratch.slots)
-        hubs = scratch.slots[light : wedges.indptr[source + 1] - wedges.indptr[source]]
-        _set_masked(wedges, reach, mask, source, scratch.sums, -np.inf)
-        if work > len(scratch.sums):
-            stop = _sum_densely(wedges, reach, scratch.slots[:light], scratch)
+        barred = mask.indices[mask.indptr[source] : mask.indptr[source + 1]]
+        _set(sums.by_target, barred, source, -np.inf)
+        slots = scratch.slots[: wedges.indptr[source + 1] - wedges.indptr[source]]
+        work, longest = _list_slots(wedges, reach, source, slots)
+
+        thin = may_thin and credit > 0 and longest > LONG and work < len(sums.by_target)
+        if thin and 4 * _LOOKUP_COST * (work - longest) > longest:
+            stamp = _next_stamp(sums, stamp)
+            sums.tally[source & (TALLY_CELLS - 1)] = stamp
+            met, repeats = add_thinly(wedges, reach, slots, barred, k, stamp, sums)
+            opened, credit = len(slots), min(credit + work - 8 * repeats, _THIN_CREDIT)
         else:
-            stop = i64(0)
-            for slot in scratch.slots[:light]:
-                middle = u32(wedges.indices[slot])
-                row = reach.indptr[middle], reach.indptr[middle + 1]
-                stop = _copy_terms(wedges, reach, slot, row[0], row[1], scratch, stop)
-            stop = _sum_terms(scratch, 0, stop)
+            met, opened = _open_lists(wedges, reach, slots, work, longest, k, sums)
+            credit += credit <= 0
+        hubs = slots[opened:]
+        _look_up(wedges, reach, hubs, scratch, met)
 
-        start, settled = i64(0), stop if len(hubs) else 0
-        if len(hubs):
-            _look_up(wedges, reach, hubs, scratch, settled)
-            _set_masked(wedges, reach, mask, source, scratch.sums, -np.inf)
-        longest = 1 + len(scratch.sums) // max(len(hubs), 1)
-        stretch = min(k + 1, longest)
+        size = offered = i64(0)
+        stretch = k + 1
         while True:
-            targets, scores = scratch.met[start:stop], scratch.totals[start:stop]
-            _finish(wedges, reach, source, mask, any_target, targets, scores)
-            size = offer_all(out, first, size, k, targets, scores, 0.0)
+            found = _finish(wedges, reach, source, mask, any_target, scratch, offered, met, hubs)
+            size = offer_all(out, first, size, k, scratch.places[:found], scratch.scores, 0.0)
             ceiling, lowest, limit = _unread(wedges, reach, source, hubs, scratch.cursors, stretch)
+            worst = worst_slot(first, k)
             if ceiling == 0 or (
-                size == k
-                and not beats(
-                    ceiling, lowest, out.scores[worst_slot(first, k)],
-                    out.targets[worst_slot(first, k)],
-                )
-            ):  # fmt: skip
+                size == k and not beats(ceiling, lowest, out.scores[worst], out.targets[worst])
+            ):
                 break
-            start, stop = settled, _read_hubs(wedges, reach, hubs, stretch, limit, scratch, settled)
-            stretch = min(3 * stretch, longest)
+            offered, met = met, _read_hubs(wedges, reach, hubs, limit, scratch, met)
+            stretch *= 4
 
-        for target in scratch.met[:settled]:
-            scratch.sums[u32(target)] = 0.0
-        _set_masked(wedges, reach, mask, source, scratch.sums, 0.0)
+        _set(sums.by_target, sums.met[: met if len(hubs) else 0], source, 0.0)
+        _set(sums.by_target, barred, source, 0.0)
         sort_list(out, first, size, k)
-        if wedges.divisor != NOTHING:
-            for j in range(first, first + size):
-                out.targets[j] = reach.nodes[out.targets[j]]
         out.counts[i] = size
         first += size
 
@@ -125,174 +121,146 @@ def _prefetch_lists(wedges: Wedges, reach: Reach, sources: Nodes, i: int) -> Non
         for slot in range(wedges.indptr[sources[i + 1]], wedges.indptr[sources[i + 1] + 1]):
             start = reach.indptr[u32(wedges.indices[u64(slot)])]
             prefetch(reach.indices, start)
-            prefetch(reach.indices, start + _BLOCK - 1)
+            prefetch(reach.indices, start + 15)
 
 
 @inline
-def _set_masked(
-    wedges: Wedges, reach: Reach, mask: Mask, source: int, sums: Floats, value: float
-) -> None:
-    sums[reach.numbers[source]] = value
-    for j in range(u64(mask.indptr[source]), u64(mask.indptr[source + 1])):
-        node = u32(mask.indices[j])
-        sums[node if wedges.divisor == NOTHING else u32(reach.numbers[node])] = value
+def _set(by_target: Floats, targets: Nodes, source: int, value: float) -> None:
+    by_target[source] = value
+    for target in targets:
+        by_target[u32(target)] = value
 
 
 @inline
-def _set_hubs_aside(
-    wedges: Wedges, reach: Reach, source: int, k: int, slots: Offsets
+def _list_slots(wedges: Wedges, reach: Reach, source: int, slots: Offsets) -> tuple[int, int]:
+    """Fill in the source's slots; give the total and the greatest length of their lists."""
+    work = longest = 0
+    for j in range(len(slots)):
+        slots[j] = wedges.indptr[source] + j
+        entries = length(wedges, reach, slots[j])
+        work, longest = work + entries, max(longest, entries)
+    return work, longest
+
+
+@inline
+def _next_stamp(sums: Sums, stamp: int) -> int:
+    if stamp < LAST_STAMP:
+        return stamp + 2
+    for cell in range(TALLY_CELLS):
+        sums.tally[cell] = 0
+    return 2
+
+
+@inline
+def _open_lists(
+    wedges: Wedges, reach: Reach, slots: Offsets, work: int, longest: int, k: int, sums: Sums
 ) -> tuple[int, int]:
-    """Order the source's entries, hubs last; give how many are not hubs, and their total length."""
-    start, count = wedges.indptr[source], wedges.indptr[source + 1] - wedges.indptr[source]
-    light = work = 0
-    while True:
-        limit, before = max(_SHORTEST_HUB, _LOOKUP_COST * work) + k, light
-        for j in range(u64(before), u64(count)):
-            slot = slots[j] if before else start + i64(j)
-            middle = u32(wedges.indices[u64(slot)])
-            length = reach.indptr[middle + 1] - reach.indptr[middle]
-            slots[j] = slots[u64(light)]
-            slots[u64(light) if length <= limit else j] = slot
-            light += length <= limit
-            work += length * (length <= limit)
-        if (light == before) | (light == count):
-            return light, work
+    """Add the lists that are not worth keeping shut; give the targets met and the lists opened."""
+    met = opened = i64(0)
+    up_to = max(longest // _ALIKE, 2 * LONG + k)
+    while opened < len(slots):
+        before, shut = opened, work
+        if up_to >= longest:
+            opened, work = len(slots), 0
+        for j in range(opened, len(slots)):
+            slot = slots[j]
+            if length(wedges, reach, slot) <= up_to:
+                slots[j], slots[opened] = slots[opened], slot
+                opened, work = opened + 1, work - length(wedges, reach, slot)
+        if shut - work > len(sums.by_target):
+            return add_densely(wedges, reach, slots[before:], sums), len(slots)
+        met = add_lists(wedges, reach, slots[before:opened], sums, met)
+        if _LOOKUP_COST * met * (len(slots) - opened) <= work:
+            break
+        up_to = longest if work > len(sums.by_target) else max(up_to + 1, longest - 1)
+    return met, opened
+
+
+@inline
+def _seek(reach: Reach, start: int, stop: int, place: int) -> int:
+    """The first entry in a stretch of a long list with at least this place, or else ``stop``."""
+    left = stop - start
+    while left > 1:
+        half = left >> 1
+        start += half * (reach.places[u32(reach.indices[u64(start + half - 1)])] < place)
+        left -= half
+    return start + (left == 1 and reach.places[reach.indices[start]] < place)
 
 
 @inline
 def _term(wedges: Wedges, slot: int, values: Floats, entry: int) -> float:
-    weight = wedges.middle_weights[u32(wedges.indices[slot])]
+    weight = wedges.middle_weights[wedges.indices[slot]]
     if wedges.combine == ONE:
         return weight
     return term(wedges.combine, weight, wedges.values[slot], values[entry])
 
 
 @inline
-def _copy_terms(
-    wedges: Wedges, reach: Reach, slot: int, start: int, stop: int, scratch: _Scratch, used: int
-) -> int:
-    """Append a stretch of one middle's list, with its terms; give the new length.
-
-    Summing one long run costs far fewer mispredicted branches than summing many short ones.
-    """
-    weight = wedges.middle_weights[u32(wedges.indices[slot])]
-    here, there, length = u64(used), u64(start), u64(stop - start)
-    if stop + _BLOCK <= len(reach.indices):
-        for block in range(u64(0), length, u64(_BLOCK)):
-            for j in range(u64(_BLOCK)):
-                scratch.met[here + block + j] = reach.indices[there + block + j]
-            for j in range(u64(_BLOCK)):
-                scratch.totals[here + block + j] = weight
-    else:
-        for j in range(length):
-            scratch.met[here + j], scratch.totals[here + j] = reach.indices[there + j], weight
-    if wedges.combine != ONE:
-        near = wedges.values[slot]
-        for j in range(length):
-            scratch.totals[here + j] = term(wedges.combine, weight, near, reach.values[there + j])
-    return used + stop - start
-
-
-@inline
-def _sum_terms(scratch: _Scratch, start: int, stop: int) -> int:
-    """Merge a run of terms into one sum per target that may be offered; give its new end."""
-    sums, met, totals = scratch.sums, scratch.met, scratch.totals
-    for j in range(u64(start), u64(stop)):
-        sums[u32(met[j])] += totals[j]
-    kept = u64(start)
-    for j in range(u64(start), u64(stop)):
-        target = u32(met[j])
-        total = sums[target]
-        sums[target] = 0.0
-        met[kept], totals[kept] = target, total
-        kept += u64(total > 0.0)
-    return i64(kept)
-
-
-@inline
-def _sum_densely(wedges: Wedges, reach: Reach, slots: Offsets, scratch: _Scratch) -> int:
-    """The sums of a source with more wedges than the graph has nodes; give their number."""
-    sums = scratch.sums
-    for slot in slots:
-        middle = u32(wedges.indices[slot])
-        weight = wedges.middle_weights[middle]
-        start, stop = u64(reach.indptr[middle]), u64(reach.indptr[middle + 1])
-        if wedges.combine == ONE:
-            for j in range(start, stop):
-                sums[u32(reach.indices[j])] += weight
-        else:
-            near = wedges.values[slot]
-            for j in range(start, stop):
-                sums[u32(reach.indices[j])] += term(wedges.combine, weight, near, reach.values[j])
-    kept = u64(0)
-    for target in range(u64(len(sums))):
-        total = sums[target]
-        sums[target] = 0.0
-        scratch.met[kept], scratch.totals[kept] = target, total
-        kept += u64(total > 0.0)
-    return i64(kept)
-
-
-@inline
 def _look_up(wedges: Wedges, reach: Reach, hubs: Offsets, scratch: _Scratch, met: int) -> None:
-    """Complete the sums found so far, and make ready to read the hubs for other targets."""
+    """Complete the sums of the targets met so far, and make ready to read the hubs for others."""
     for h in range(len(hubs)):
         hub = wedges.indices[hubs[h]]
         start, stop = reach.indptr[hub], reach.indptr[hub + 1]
         scratch.cursors[h] = start
-        for j in range(u64(met)):
-            entry = min(seek(reach.indices, start, stop, scratch.met[j]), stop - 1)
-            if reach.indices[entry] == scratch.met[j]:
-                scratch.totals[j] += _term(wedges, hubs[h], reach.values, entry)
-    for target in scratch.met[:met]:
-        scratch.sums[u32(target)] = -np.inf
+        for target in scratch.sums.met[:met]:
+            entry = min(_seek(reach, start, stop, reach.places[target]), stop - 1)
+            if reach.indices[entry] == target:
+                scratch.sums.by_target[target] += _term(wedges, hubs[h], reach.values, entry)
 
 
 @inline
 def _finish(
-    wedges: Wedges, reach: Reach, source: int, mask: Mask, any_target: bool, targets: Nodes,
-    totals: Floats,
-) -> None:  # fmt: skip
-    """Turn sums into scores, and those of targets that are not allowed into 0."""
+    wedges: Wedges, reach: Reach, source: int, mask: Mask, any_target: bool, scratch: _Scratch,
+    start: int, stop: int, hubs: Offsets,
+) -> int:  # fmt: skip
+    """Turn a stretch of the targets met into candidates, scored 0 if they are not allowed."""
+    met, sums, scores = scratch.sums.met[start:stop], scratch.sums.by_target, scratch.scores
+    spent = -np.inf if len(hubs) else 0.0  # reading the hubs must not meet them again
+    for j in range(u64(len(met))):
+        target = u32(met[j])
+        scratch.places[j], scores[j] = target, sums[target]
+        sums[target] = spent
     if wedges.divisor != NOTHING:
-        own = wedges.sizes[source]
-        for j in range(u64(len(targets))):
-            totals[j] = divided(wedges.divisor, totals[j], own, reach.sizes[u32(targets[j])])
+        own, sizes = wedges.sizes[source], wedges.sizes[wedges.target_row :]
+        for j in range(u64(len(met))):
+            target = u32(met[j])
+            scratch.places[j], scratch.sizes[j] = reach.places[target], sizes[target]
+        divide_all(wedges.divisor, scores[: len(met)], own, scratch.sizes)
     if not any_target:
-        for j in range(len(targets)):
-            totals[j] *= mask.allowed[reach.nodes[targets[j]]]
+        for j in range(u64(len(met))):
+            scores[j] *= mask.allowed[u32(met[j])]
+    return len(met)
 
 
 @inline
 def _unread(
     wedges: Wedges, reach: Reach, source: int, hubs: Offsets, cursors: Offsets, stretch: int
 ) -> tuple[float, int, int]:
-    """Of the hubs' unread targets: the best possible score, the first, and the first past the
-    next stretch."""
+    """The best score that the hubs could still give, their first unread place, and the place
+    up to which they can be read without passing ``stretch`` entries of any."""
     ceiling, lowest, limit = 0.0, len(reach.nodes), len(reach.nodes)
     for h in range(len(hubs)):
         hub = i64(wedges.indices[hubs[h]])
         left = reach.indptr[hub + 1] - cursors[h]
         if left:
             ceiling += _term(wedges, hubs[h], reach.peaks, hub)
-            lowest = min(lowest, reach.indices[cursors[h]])
+            lowest = min(lowest, reach.places[reach.indices[cursors[h]]])
         if left > stretch:
-            limit = min(limit, reach.indices[cursors[h] + stretch])
+            limit = min(limit, reach.places[reach.indices[cursors[h] + stretch]])
     if ceiling > 0 and wedges.divisor != NOTHING:
+        own, least = wedges.sizes[source], wedges.sizes[wedges.target_row + reach.nodes[lowest]]
         ceiling = np.floor(ceiling) if wedges.divisor == FRACTION else ceiling
-        ceiling = divided(wedges.divisor, ceiling, wedges.sizes[source], reach.sizes[lowest])
+        ceiling = divided(wedges.divisor, ceiling, own, least)
     return ceiling, lowest, limit
 
 
 @inline
 def _read_hubs(
-    wedges: Wedges, reach: Reach, hubs: Offsets, stretch: int, limit: int, scratch: _Scratch,
-    start: int,
-) -> int:  # fmt: skip
-    """Sum the hubs' unread targets below ``limit``, from slot ``start`` on; give the end."""
-    stop = start
+    wedges: Wedges, reach: Reach, hubs: Offsets, limit: int, scratch: _Scratch, met: int
+) -> int:
+    """Add the hubs' unread targets whose places are below ``limit``; give the number met."""
     for h in range(len(hubs)):
-        cursor, end = scratch.cursors[h], reach.indptr[wedges.indices[hubs[h]] + 1]
-        scratch.cursors[h] = seek(reach.indices, cursor, min(end, cursor + stretch), limit)
-        stop = _copy_terms(wedges, reach, hubs[h], cursor, scratch.cursors[h], scratch, stop)
-    return _sum_terms(scratch, start, stop)
+        start, end = scratch.cursors[h], reach.indptr[wedges.indices[hubs[h]] + 1]
+        scratch.cursors[h] = _seek(reach, start, end, limit)
+        met = add_stretch(wedges, reach, hubs[h], start, scratch.cursors[h], scratch.sums, met)
+    return met

@@ -50,20 +50,22 @@ def term(combine: int, weight: float, a: float, b: float) -> float:
 @inline
 def divided(divisor: int, total: float, x: float, y: float) -> float:
     """The score of a positive sum. It never grows as ``y`` grows."""
-    if divisor == UNION:
-        return total / (x + y - total)
-    if divisor == GEOMETRIC_MEAN:
-        return total / np.sqrt(x * y)
-    if divisor == MEAN:
-        return 2.0 * total / (x + y)
-    if divisor == SMALLER:
-        return total / min(x, y)
-    if divisor == LARGER:
-        return total / max(x, y)
-    if divisor == BOTH:
-        return total / (x * y)
+    # Choosing values rather than branches lets a loop of these vectorise.
     whole = np.floor(total)
-    return whole / ((total - whole) / FRACTION_UNIT + x)
+    below = x + y - total
+    below = np.sqrt(x * y) if divisor == GEOMETRIC_MEAN else below
+    below = (x + y) / 2 if divisor == MEAN else below
+    below = min(x, y) if divisor == SMALLER else below
+    below = max(x, y) if divisor == LARGER else below
+    below = x * y if divisor == BOTH else below
+    below = (total - whole) / FRACTION_UNIT + x if divisor == FRACTION else below
+    return (whole if divisor == FRACTION else total) / below
+
+
+@kernel
+def divide_all(divisor: int, totals: Floats, x: float, y: Floats) -> None:
+    for j in range(len(totals)):
+        totals[j] = divided(divisor, totals[j], x, y[j])
 
 
 def score_pairs(wedges: Wedges, sources: Nodes, targets: Nodes) -> Floats:

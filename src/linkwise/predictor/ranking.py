@@ -24,7 +24,7 @@ class Ranked(NamedTuple):
 
     sources: Nodes
     targets: Nodes
-    ranks: Offsets
+    ranks: Nodes
     scores: Floats
 
     def take(self, rows: Array) -> "Ranked":
@@ -45,8 +45,8 @@ def per_source(
 
     def work(span: slice) -> Result:
         counts, targets, scores = scorer.best(sources[span], k, mask)
-        ranks = np.arange(1, len(targets) + 1)
-        ranks -= np.repeat(offsets(counts)[:-1], counts)
+        ranks = np.arange(1, len(targets) + 1, dtype=np.int32)
+        ranks -= np.repeat(offsets(counts)[:-1].astype(np.int32), counts)
         return finish(Ranked(np.repeat(sources[span], counts), targets, ranks, scores))
 
     return threads.map_chunks(work, threads.spans(len(sources), size), "Ranking")
@@ -68,7 +68,7 @@ def overall(scorer: Scorer, sources: Nodes, n: int, mask: Mask, directed: bool) 
         return pairs.take(_in_order(pairs)[:enough])
 
     k = _FIRST_DEPTH + 4 * n // max(len(sources), 1)
-    best = Ranked(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.int64), np.empty(0))
+    best = Ranked._make([*np.empty((3, 0), np.int32), np.empty(0)])
     while len(sources):
         parts, held = [best.take(~np.isin(best.sources, sources))], 0
         for part in per_source(scorer, sources, k, mask, shortlist):

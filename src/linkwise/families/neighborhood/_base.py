@@ -119,6 +119,7 @@ class Overlap(Neighborhood):
             combine=wedges.ONE if ends.sources.values is None else self.combine,
             divisor=self.divisor,
             sizes=(self._sizes(plain.sources), self._sizes(plain.targets)),
+            symmetric=self.symmetric(graph),
         )
 
     def _sizes(self, lists: Adjacency) -> Floats:

@@ -1,0 +1,1 @@
+"""Other tools, each set up to do its best at the same job."""
