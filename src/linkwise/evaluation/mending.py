@@ -1,0 +1,75 @@
+"""Repair: the changes that are expected to bring a network closer to the truth.
+
+It needs only ranks, so it serves every method that can audit. A false link is taken to score like
+a random non-link, and a missing link like an observed one that is scored as if it were absent.
+"""
+
+import numpy as np
+
+from linkwise.arrays import Floats
+from linkwise.errors import OptionError
+from linkwise.graph.records import Records
+from linkwise.predictor import Model
+from linkwise.predictor.auditing import scores_as_absent
+from linkwise.predictor.repairing import Repair, changed
+from linkwise.sampling.pair_space import PairSpace
+from linkwise.streams import generator
+
+_NULL_PAIRS = 50_000
+_NULL_QUANTILES = (0.3, 0.5, 0.7)
+
+
+def repair(model: Model, *, spurious: float = 0.1, missing: float = 0.1) -> Repair:
+    """Remove the links that are likelier false than true, and add those likelier real than not.
+
+    Args:
+        spurious: At most this share of the observed links is false.
+        missing: At most this share of the real links is unobserved.
+
+    Each share is lowered to what the scores leave room for. A graph with relations gains no links.
+    """
+    for name, share in (("spurious", spurious), ("missing", missing)):
+        if not 0 <= share < 1:
+            raise OptionError(f"The {name} share must be at least 0 and below 1, not {share}.")
+    graph = model.graph
+    space = PairSpace(graph, [Records(graph.links.source, graph.links.target)])
+    null = space.sample(min(len(space), _NULL_PAIRS), generator(model.method.seed, "repair"))
+    scores, null_scores = scores_as_absent(model, null.source, null.target)
+    order = np.argsort(scores, kind="stable")
+    rising = scores[order]
+    removed = order[: _how_many_to_remove(rising, np.sort(null_scores), spurious)]
+
+    best = model.top(1 + int(2 * graph.n_edges * missing / (1 - missing)))
+    n_added = _how_many_to_add(rising, best["score"].to_numpy(), missing)
+    return changed(graph, removed, scores[removed], best.head(n_added * (graph.relations is None)))
+
+
+def _how_many_to_remove(links: Floats, null: Floats, most: float) -> int:
+    """Of links with rising scores. The false share is bounded as in Storey (2002)."""
+    if not len(null):
+        return 0
+    false_below = np.searchsorted(null, links, "right") / len(null)
+    cuts = np.quantile(null, _NULL_QUANTILES, method="lower")
+    room = np.searchsorted(links, cuts, "right") / np.searchsorted(null, cuts, "right") * len(null)
+    n_false = min(most * len(links), room.mean())
+    return _best_cut(n_false * false_below, np.searchsorted(links, links, "right"))
+
+
+def _how_many_to_add(links: Floats, best: Floats, most: float) -> int:
+    """Of non-links with falling scores. No more can be missing than are unlinked at the top."""
+    if not len(best):
+        return 0
+    listed = np.searchsorted(-best, -best, "right")
+    observed = len(links) - np.searchsorted(links, best)
+    room = (listed + np.sqrt(listed) + 1) / np.maximum(observed, 1e-9)
+    return _best_cut(min(most / (1 - most), room.min()) * observed, listed)
+
+
+def _best_cut(right: Floats, made: Floats) -> int:
+    """How many changes to make, given how many of the first ``made`` are expected to be right.
+
+    The best of many noisy gains is too high, so it must exceed one standard error.
+    """
+    gain = 2 * np.minimum(right, made) - made
+    best = gain.argmax()
+    return int(made[best]) if gain[best] > np.sqrt(made[best]) else 0

@@ -1,0 +1,204 @@
+"""Scores averaged over sampled partitions, and the exact best of them without trying every pair."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from linkwise import threads
+from linkwise.arrays import Array, Floats, Nodes, Offsets, Singles, i64, offsets, u64
+from linkwise.compiling import inline, kernel
+from linkwise.families.blocks._groups import consensus_groups
+from linkwise.families.blocks._posterior import Frame, Posterior
+from linkwise.families.blocks._settling import sample_at
+from linkwise.graph.records import pair_keys
+from linkwise.kernels.selection import Lists, Mask, offer, offerable, sort_list, worst_slot
+from linkwise.predictor import Scorer, State
+
+_SLACK = 1 + 1e-6
+
+
+class Tables(NamedTuple):
+    """A score is the mean over samples of rate[block, block] * (degree + g) * (degree + g)."""
+
+    blocks: Array
+    """By node and sample."""
+    rates: Singles
+    """By sample, block and block."""
+    sent: Floats
+    received: Floats
+    g: Floats
+
+
+class Reach(NamedTuple):
+    """For each sample: each block's nodes by falling degree, and the blocks by falling promise."""
+
+    bounds: Offsets
+    members: Nodes
+    peaks: Floats
+    order: Array
+
+
+class BlockScorer(Scorer):
+    pairs_per_chunk = 1 << 15
+    sources_per_chunk = 1 << 8
+
+    def __init__(self, frame: Frame, state: State, relation: int | None = None) -> None:
+        self._frame, self._state, self._relation = frame, state, relation
+        self._n_samples = len(state["blocks"])
+        self._tables = self._tabulate()
+        self._of_relation: dict[int, Self] = {}
+
+    def posteriors(self) -> Iterator[Posterior]:
+        return map(self._posterior, range(self._n_samples))
+
+    def given(self, relation: int | None, time: float | None) -> Self | None:
+        if time is not None or (relation is not None and relation >= self._frame.seen.n_relations):
+            return None
+        if relation is None:
+            return self
+        scorer = self._of_relation.get(relation)
+        if scorer is None:
+            scorer = type(self)(self._frame, self._state, relation)
+            self._of_relation = {relation: scorer}
+        return scorer
+
+    def pairs(self, sources: Nodes, targets: Nodes) -> Floats:
+        scores = np.empty(len(sources))
+        _score_pairs(self._tables, sources, targets, scores)
+        return scores
+
+    def as_absent(self, sources: Nodes, targets: Nodes) -> Floats:
+        """Weighs each sample by how much likelier the graph is under it without the link."""
+        seen = self._frame.seen
+        keys, wanted = pair_keys(seen.source, seen.target), pair_keys(sources, targets)
+        rows = np.flatnonzero(np.isin(keys, wanted))
+
+        def work(number: int) -> tuple[Floats, Floats]:
+            return self._posterior(number).without(rows)
+
+        total = weights = np.array(-np.inf)
+        for scores, weight in threads.map_chunks(work, range(self._n_samples), "Auditing"):
+            total = np.logaddexp(total, weight + np.log(scores))
+            weights = np.logaddexp(weights, weight)
+        return np.exp(total - weights)[np.searchsorted(np.unique(keys[rows]), wanted)]
+
+    def memberships(self) -> Array:
+        return self._groups
+
+    def prepare_lists(self) -> None:
+        self._reach  # noqa: B018
+
+    def best(self, sources: Nodes, k: int, mask: Mask) -> Lists:
+        out, met = Lists.room(len(sources), k), np.full(len(mask.allowed), -1, np.int32)
+        live = np.empty(self._n_samples, np.int64)
+        _best_targets(self._tables, self._reach, sources, k, mask, met, live, out)
+        return out.trimmed()
+
+    @cached_property
+    def _groups(self) -> Array:
+        return consensus_groups(self._state["blocks"], self._state["log_evidence"].argmax())
+
+    def _posterior(self, number: int) -> Posterior:
+        return Posterior(self._frame, sample_at(self._state, number))
+
+    def _tabulate(self) -> Tables:
+        frame, blocks = self._frame, self._state["blocks"]
+        rates = np.zeros((len(blocks), *[int(blocks.max()) + 1] * 2), np.float32)
+
+        def work(number: int) -> None:
+            posterior = self._posterior(number)
+            each, mass = np.arange(posterior.n_blocks), posterior.mass
+            table = posterior.between(each[:, None], each, self._relation)
+            if frame.seen.bipartite:
+                table = table * np.outer(mass[0] > 0, mass[1] > 0)
+                table = table + table.T
+            rates[number, : len(each), : len(each)] = table
+
+        threads.run_chunks(work, range(len(blocks)), "Tabulating blocks")
+        degrees = frame.degrees * frame.seen.counted
+        if frame.seen.bipartite:
+            degrees = degrees.sum(axis=0, keepdims=True)
+        by_node = np.ascontiguousarray(blocks.T, np.uint16)
+        g = self._state["degree_prior"].astype(np.float64)
+        return Tables(by_node, rates, degrees[0], degrees[-1], g)
+
+    @cached_property
+    def _reach(self) -> Reach:
+        tables, (n_samples, k, _) = self._tables, self._tables.rates.shape
+        by_degree = np.argsort(-tables.received, kind="stable").astype(np.int32)
+        reach = Reach(
+            np.empty((n_samples, k + 1), np.int64),
+            np.empty((n_samples, len(by_degree)), np.int32),
+            np.empty((n_samples, k)),
+            np.empty((n_samples, k, k), np.uint16),
+        )
+
+        def work(t: int) -> None:
+            block = tables.blocks[by_degree, t]
+            reach.bounds[t] = offsets(np.bincount(block, minlength=k))
+            reach.members[t] = by_degree[np.argsort(block, kind="stable")]
+            heads = reach.members[t].take(reach.bounds[t, :-1], mode="clip")
+            reach.peaks[t] = tables.received[heads] + tables.g[t]
+            reach.order[t] = np.argsort(-(tables.rates[t] * reach.peaks[t]), axis=1)
+
+        threads.run_chunks(work, range(n_samples), "Sorting blocks")
+        return reach
+
+
+@inline
+def _score(tables: Tables, source: int, target: int) -> float:
+    one, other = tables.blocks[u64(source)], tables.blocks[u64(target)]
+    sent, received, total = tables.sent[source], tables.received[target], 0.0
+    for t in range(u64(len(one))):
+        total += tables.rates[t, one[t], other[t]] * (
+            (sent + tables.g[t]) * (received + tables.g[t])
+        )
+    return total / len(one)
+
+
+@kernel
+def _score_pairs(tables: Tables, sources: Nodes, targets: Nodes, scores: Floats) -> None:
+    for j in range(len(sources)):
+        scores[j] = _score(tables, sources[j], targets[j])
+
+
+@kernel
+def _best_targets(
+    tables: Tables, reach: Reach, sources: Nodes, k: int, mask: Mask, met: Nodes, live: Offsets,
+    out: Lists,
+) -> None:  # fmt: skip
+    """A mean reaches the k-th best score only if one of its terms does. So each sample names the
+    targets whose term is that high, most promising block first, and only those are scored."""
+    first = 0
+    for i in range(len(sources)):
+        source, size, bar = i64(sources[i]), i64(0), 0.0
+        n_live = len(live)
+        for t in range(n_live):
+            live[t] = t
+        for rank in range(reach.order.shape[2]):
+            n_before, n_live = n_live, 0
+            for t in live[:n_before]:
+                r = tables.blocks[source, t]
+                s = reach.order[t, r, rank]
+                term = tables.rates[t, r, s] * (tables.sent[source] + tables.g[t]) * _SLACK
+                if term * reach.peaks[t, s] <= bar:
+                    continue
+                live[n_live] = t
+                n_live += 1
+                for target in reach.members[t, reach.bounds[t, s] : reach.bounds[t, s + 1]]:
+                    if met[u64(target)] == i:
+                        continue
+                    if term * (tables.received[u64(target)] + tables.g[t]) < bar:
+                        break
+                    met[target] = i
+                    if offerable(mask, source, target):
+                        score = _score(tables, source, target)
+                        size = offer(out, first, size, k, i64(target), score)
+                        bar = out.scores[worst_slot(first, k)] if size == k else 0.0
+            if not n_live:
+                break
+        sort_list(out, first, size, k)
+        out.counts[i] = size
+        first += size
