@@ -17,6 +17,8 @@ from linkwise.kernels.selection import Lists, Mask, offer, offerable, sort_list,
 from linkwise.predictor import Scorer, State
 
 _SLACK = 1 + 1e-6
+_SCORED = -np.inf
+_FEW_TARGETS = 20
 
 
 class Tables(NamedTuple):
@@ -91,9 +93,11 @@ class BlockScorer(Scorer):
         self._reach  # noqa: B018
 
     def best(self, sources: Nodes, k: int, mask: Mask) -> Lists:
-        out, met = Lists.room(len(sources), k), np.full(len(mask.allowed), -1, np.int32)
-        live = np.empty(self._n_samples, np.int64)
-        _best_targets(self._tables, self._reach, sources, k, mask, met, live, out)
+        if np.count_nonzero(mask.allowed) <= _FEW_TARGETS:
+            return super().best(sources, k, mask)
+        out, n = Lists.room(len(sources), k), len(mask.allowed)
+        excess, met = np.zeros(n), np.empty(n + 1, np.int32)
+        _best_targets(self._tables, self._reach, sources, k, mask, excess, met, out)
         return out.trimmed()
 
     @cached_property
@@ -166,39 +170,42 @@ def _score_pairs(tables: Tables, sources: Nodes, targets: Nodes, scores: Floats)
 
 @kernel
 def _best_targets(
-    tables: Tables, reach: Reach, sources: Nodes, k: int, mask: Mask, met: Nodes, live: Offsets,
+    tables: Tables, reach: Reach, sources: Nodes, k: int, mask: Mask, excess: Floats, met: Nodes,
     out: Lists,
 ) -> None:  # fmt: skip
-    """A mean reaches the k-th best score only if one of its terms does. So each sample names the
-    targets whose term is that high, most promising block first, and only those are scored."""
-    first = 0
+    """A score is at most any level plus the mean excess of its terms over that level.
+
+    So only the terms above half of the k-th best score are read, and only the targets whose bound
+    reaches that score are scored. The first sample alone gives a k-th best score to start from.
+    """
+    first, n_samples = 0, len(tables.g)
     for i in range(len(sources)):
-        source, size, bar = i64(sources[i]), i64(0), 0.0
-        n_live = len(live)
-        for t in range(n_live):
-            live[t] = t
-        for rank in range(reach.order.shape[2]):
-            n_before, n_live = n_live, 0
-            for t in live[:n_before]:
-                r = tables.blocks[source, t]
-                s = reach.order[t, r, rank]
-                term = tables.rates[t, r, s] * (tables.sent[source] + tables.g[t]) * _SLACK
-                if term * reach.peaks[t, s] <= bar:
-                    continue
-                live[n_live] = t
-                n_live += 1
+        source, size, bar, n_met = i64(sources[i]), i64(0), 0.0, 0
+        for t in range(n_samples):
+            r, level = tables.blocks[source, t], bar / 2
+            for s in reach.order[t, r]:
+                factor = tables.rates[t, r, s] * (tables.sent[source] + tables.g[t])
+                if factor * reach.peaks[t, s] <= level:
+                    break
                 for target in reach.members[t, reach.bounds[t, s] : reach.bounds[t, s + 1]]:
-                    if met[u64(target)] == i:
-                        continue
-                    if term * (tables.received[u64(target)] + tables.g[t]) < bar:
+                    term = factor * (tables.received[u64(target)] + tables.g[t])
+                    if term <= level:
                         break
-                    met[target] = i
-                    if offerable(mask, source, target):
-                        score = _score(tables, source, target)
-                        size = offer(out, first, size, k, i64(target), score)
+                    met[u64(n_met)] = target
+                    n_met += excess[u64(target)] == 0
+                    excess[u64(target)] += term - level if t else _SCORED
+                    if not t and offerable(mask, source, target):
+                        size = offer(out, first, size, k, i64(target), _score(tables, source, target))
                         bar = out.scores[worst_slot(first, k)] if size == k else 0.0
-            if not n_live:
-                break
+                        level = bar / 2
+            if size < k:
+                break  # every target has been scored
+        level = bar / 2
+        for target in met[:n_met]:
+            bound, excess[target] = (level + excess[target] / n_samples) * _SLACK, 0.0
+            if bound >= bar and offerable(mask, source, target):
+                size = offer(out, first, size, k, i64(target), _score(tables, source, target))
+                bar = out.scores[worst_slot(first, k)] if size == k else 0.0
         sort_list(out, first, size, k)
         out.counts[i] = size
         first += size

@@ -49,7 +49,7 @@ class Diagnostics(NamedTuple):
         )
         if self.settled:
             return f"The predictions settled in {run} ({figures})."
-        return f"The predictions had not settled after {run} ({figures}). Try more sweeps."
+        return f"The predictions had not settled after {run} ({figures}). Raise sweeps or samples."
 
     @classmethod
     def of(cls, state: State) -> "Diagnostics":
@@ -75,7 +75,7 @@ class Sampled(Method):
     )
     samples: int | None = option(
         default=None,
-        help="States to keep from all chains. By default 128, or as many as 200 MB hold.",
+        help="States to keep from all chains. By default 128, or as many as 400 MB hold.",
         at_least=4,
     )
     tolerance: float = option(
@@ -94,7 +94,7 @@ class Sampled(Method):
         """The chains' samples, stacked, and the figures of the run."""
         _, n_chains, most = next(size for size in _SIZES if graph.n_edges <= size[0])
         n_chains = self.chains or n_chains
-        each = max(1, (self.samples or int(min(128, 2e8 / bytes_per_sample))) // n_chains)
+        each = max(1, (self.samples or int(min(128, 4e8 / bytes_per_sample))) // n_chains)
         probes = _probes(graph, generator(self.seed, "probes"))
 
         def begin(number: int) -> MarkovChain:
