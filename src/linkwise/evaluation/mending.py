@@ -20,7 +20,7 @@ _NULL_QUANTILES = (0.3, 0.5, 0.7)
 
 
 def repair(model: Model, *, spurious: float = 0.1, missing: float = 0.1) -> Repair:
-    """Remove the links that are likelier false than true, and add those likelier real than not.
+    """Remove links and add links, where a change is right at least two times in three.
 
     Args:
         spurious: At most this share of the observed links is false.
@@ -68,8 +68,9 @@ def _how_many_to_add(links: Floats, best: Floats, most: float) -> int:
 def _best_cut(right: Floats, made: Floats) -> int:
     """How many changes to make, given how many of the first ``made`` are expected to be right.
 
-    The best of many noisy gains is too high, so it must exceed one standard error.
+    A wrong change costs twice what a right one gains, since the shares are only upper bounds. The
+    best of many noisy gains is too high, so it must exceed one standard error.
     """
-    gain = 2 * np.minimum(right, made) - made
+    gain = 3 * np.minimum(right, made) - 2 * made
     best = gain.argmax()
     return int(made[best]) if gain[best] > np.sqrt(made[best]) else 0

@@ -35,7 +35,8 @@ class Diagnostics(NamedTuple):
     samples: int
     settled: bool
     change: float
-    """How far the pooled predictions moved as the run last doubled, as a share of their spread."""
+    """How far the pooled predictions moved as the run last doubled, beyond what the choice of
+    samples explains, as a share of their spread."""
     agreement: float
     """The correlation of the predictions of one half of the chains with the other half's."""
     r_hat: float
@@ -79,7 +80,7 @@ class Sampled(Method):
         at_least=4,
     )
     tolerance: float = option(
-        default=0.15,
+        default=0.18,
         help="Predictions have settled when their logs move by this share of their spread.",
         above=0,
     )
@@ -107,7 +108,7 @@ class Sampled(Method):
             for gap in np.diff(np.linspace(done, total, min(each, total - done) + 1).astype(int)):
                 chain.advance(int(gap))
                 kept.append(chain.sample())
-            return kept, np.mean([predict(sample, *probes) for sample in kept], axis=0)
+            return kept, np.array([predict(sample, *probes) for sample in kept])
 
         last = self.sweeps or _FIRST_SWEEPS
         done, total, before = last // 4, last // 2, None
@@ -115,9 +116,9 @@ class Sampled(Method):
         while True:
             runs = threads.run_chunks(double, chains, f"Sampling, up to sweep {total:,}")
             predictions = np.array([prediction for _, prediction in runs])
-            pooled = _logs(predictions)
+            pooled = _pooled(predictions)
             if before is not None:
-                change = math.sqrt(np.mean(np.square(pooled - before))) / max(pooled.std(), 1)
+                change = _drift(before, pooled)
                 if self.sweeps or change <= self.tolerance or total >= most:
                     break
             done, total, before = total, self.sweeps or 2 * total, pooled
@@ -147,9 +148,22 @@ def _probes(graph: Graph, rng: np.random.Generator) -> Sequence[Nodes]:
 
 
 def _logs(predictions: Floats) -> Floats:
-    """The logs of the mean over chains. Chances too small to matter count alike."""
-    mean = predictions.mean(axis=0)
+    """The logs of the mean over chains and samples. Chances too small to matter count alike."""
+    mean = predictions.mean(axis=(0, 1))
     return np.log(mean + 1e-5 * mean.mean())
+
+
+def _pooled(predictions: Floats) -> tuple[Floats, float]:
+    """The logs, and their variance from keeping only so many samples, which no sweep lowers."""
+    if predictions.shape[1] < 2:
+        return _logs(predictions), 0.0
+    gap = _logs(predictions[:, ::2]) - _logs(predictions[:, 1::2])
+    return _logs(predictions), float(np.square(gap).mean() / 4)
+
+
+def _drift(before: tuple[Floats, float], after: tuple[Floats, float]) -> float:
+    moved = np.square(after[0] - before[0]).mean() - before[1] - after[1]
+    return math.sqrt(max(moved, 0)) / max(float(after[0].std()), 1)
 
 
 def _agreement(predictions: Floats) -> float:
