@@ -25,7 +25,13 @@ SBM_PUBLISHED = {
     "seal-Ecoli": 0.939,
 }
 IRM_PUBLISHED = {"nips234": 0.948, "protein230": 0.934}
-DEGREE_NETWORKS = {"karate": 10, "dolphins": 10, "celegans-neural": 3, "seal-USAir": 3, "seal-PB": 1}
+DEGREE_NETWORKS = {
+    "karate": 10,
+    "dolphins": 10,
+    "celegans-neural": 3,
+    "seal-USAir": 3,
+    "seal-PB": 1,
+}
 """With the number of splits at each share."""
 PEER = Path(__file__).parents[1] / "peers" / "graph_tool_blocks.py"
 
@@ -62,7 +68,9 @@ def relational(data):
     for name, target in IRM_PUBLISHED.items():
         splits = [_each_keeps_a_link(load(data, name), seed) for seed in range(10)]
         means = (
-            np.mean([separation(lw.fit(s.train, "irm", prior=prior), s.test, s.pool) for s in splits])
+            np.mean(
+                [separation(lw.fit(s.train, "irm", prior=prior), s.test, s.pool) for s in splits]
+            )
             for prior in ("nested", "paper")
         )
         table.row(name, target, *means)
@@ -86,7 +94,9 @@ def _each_keeps_a_link(graph, seed):
 
 
 def priors(data):
-    kinds = [(method, prior) for method in ("sbm", "dcsbm") for prior in ("paper", "sparse", "nested")]
+    kinds = [
+        (method, prior) for method in ("sbm", "dcsbm") for prior in ("paper", "sparse", "nested")
+    ]
     table = Table("Priors: AUC over two splits", "network", *map(" ".join, kinds))
     for name in ("seal-USAir", "seal-Celegans", "jazz", "seal-NS"):
         graph = load(data, name)

@@ -68,7 +68,10 @@ class Data:
         for (u, v), relation in itertools.product(self.pairs, self.relations):
             pairs = self.mass[0, u] * self.mass[1, v] / (2 if u == v and not self.two_ways else 1)
             observed = (u, v) not in self.unknown
-            cells[*self.ordered(z[u], z[v]), relation] += self.times[u, v, relation], pairs * observed
+            cells[*self.ordered(z[u], z[v]), relation] += (
+                self.times[u, v, relation],
+                pairs * observed,
+            )
         return cells
 
     def cell_evidence(self, links, pairs, a, b):
@@ -129,7 +132,9 @@ def nested_evidence(data, z, b, n_parents, ladder):
         for (r, s, relation), evidence in by_rung.items():
             if r != s:
                 shared[*data.ordered(parent[r], parent[s]), relation] += evidence
-        prior = sum(gammaln(m + 1 / n_parents) - gammaln(1 / n_parents) for m in Counter(parent).values())
+        prior = sum(
+            gammaln(m + 1 / n_parents) - gammaln(1 / n_parents) for m in Counter(parent).values()
+        )
         mixed = sum(np.logaddexp.reduce(each) - math.log(len(ladder)) for each in shared.values())
         logs.append(prior - gammaln(k + 1) + mixed)
     return data.node_evidence(z) + inside + logsumexp(logs)

@@ -6,7 +6,7 @@ a random non-link, and a missing link like an observed one that is scored as if 
 
 import numpy as np
 
-from linkwise.arrays import Floats
+from linkwise.arrays import Array, Floats
 from linkwise.errors import OptionError
 from linkwise.graph.records import Records
 from linkwise.predictor import Model
@@ -65,7 +65,7 @@ def _how_many_to_add(links: Floats, best: Floats, most: float) -> int:
     return _best_cut(min(most / (1 - most), room.min()) * observed, listed)
 
 
-def _best_cut(right: Floats, made: Floats) -> int:
+def _best_cut(right: Array, made: Array) -> int:
     """How many changes to make, given how many of the first ``made`` are expected to be right.
 
     A wrong change costs twice what a right one gains, since the shares are only upper bounds. The

@@ -13,9 +13,9 @@ from linkwise.streams import generator
 if TYPE_CHECKING:
     from linkwise.predictor.model import Model
 
-_FOLDS = 10
-_FEW_LINKS = 50
-"""Up to this many links, each is a fold of its own."""
+_FEWEST_FOLDS, _MOST_FOLDS = 10, 32
+_LINKS_TIMES_FOLDS = 600_000
+"""More folds hide fewer other links and so judge better, but each one reads the whole graph."""
 
 
 def suspects(model: "Model", n: int) -> pl.DataFrame:
@@ -38,7 +38,9 @@ def scores_as_absent(model: "Model", sources: Nodes, targets: Nodes) -> tuple[Fl
     if graph.n_edges < 2:
         raise UnsupportedError(f"{method.name} needs other links to judge the only link by.")
 
-    n_folds = graph.n_edges if graph.n_edges <= _FEW_LINKS else _FOLDS
+    n_folds = min(
+        max(_LINKS_TIMES_FOLDS // graph.n_edges, _FEWEST_FOLDS), _MOST_FOLDS, graph.n_edges
+    )
     folds = generator(method.seed, "audit").permutation(graph.n_edges) % n_folds
     scores, others = np.empty(graph.n_edges), np.empty(len(sources))
 
@@ -48,7 +50,7 @@ def scores_as_absent(model: "Model", sources: Nodes, targets: Nodes) -> tuple[Fl
         state = method.carry_over(rest, model.state)
         if state is None:
             raise UnsupportedError(
-                f"{method.name} cannot score a link as if it were absent. Use sbm or auto."
+                f"{method.name} cannot score a link as if it were absent. Use auto."
             )
         blind = method.model(rest, state)
         scores[hidden] = blind.score_positions(links.source[hidden], links.target[hidden])

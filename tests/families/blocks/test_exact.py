@@ -40,7 +40,9 @@ CASES = {
 
 
 def graph_of(data):
-    rows = pl.DataFrame(data.rows, ["source", "target", "relation"][: len(data.rows[0])], orient="row")
+    rows = pl.DataFrame(
+        data.rows, ["source", "target", "relation"][: len(data.rows[0])], orient="row"
+    )
     nodes = pl.DataFrame({"node": range(data.n), "colour": data.attribute or [1] * data.n})
     kind = {"directed": data.directed, "bipartite": data.n_left is not None}
     return lw.Graph(rows, nodes=nodes, unknown=data.unknown or None, **kind)
@@ -134,14 +136,18 @@ def prior_step(chain, update):
 def test_nested_prior(case):
     means = np.full(len(CASES[case][1].relations), 0.1)
     chain = chain_of(*CASES[case], prior="nested", most_parents=2, means=means)
-    posterior = learned_posterior(case, lambda data, z: exact.nested_evidence(data, z, 10, 2, LADDER))
+    posterior = learned_posterior(
+        case, lambda data, z: exact.nested_evidence(data, z, 10, 2, LADDER)
+    )
     assert_visits_match(chain, prior_step(chain, chain._update_parents), 2500, posterior)
 
 
 @pytest.mark.parametrize("case", ["simple", "directed multigraph"])
 def test_sparse_prior(case):
     chain = chain_of(*CASES[case], prior="sparse", means=np.array([0.1]))
-    posterior = learned_posterior(case, lambda data, z: exact.sparse_evidence(data, z, 0.1, HYPER_SPREAD))
+    posterior = learned_posterior(
+        case, lambda data, z: exact.sparse_evidence(data, z, 0.1, HYPER_SPREAD)
+    )
     assert_visits_match(chain, prior_step(chain, chain._update_prior), 2000, posterior)
 
 
@@ -156,7 +162,9 @@ def test_scores_and_evidence_of_the_kept_partitions(case):
     else:
         found = model.score(pairs, relation=relation or None)
     assert found == pytest.approx(np.array(expected) / kept.total(), rel=1e-6)
-    gaps = [data.evidence(z, b) for z in model.state["blocks"][:20]] - model.state["log_evidence"][:20]
+    gaps = [data.evidence(z, b) for z in model.state["blocks"][:20]] - model.state["log_evidence"][
+        :20
+    ]
     assert np.ptp(gaps) < 1e-5
 
 
@@ -180,12 +188,19 @@ def test_network_reliability(case):
         both = dataclasses.replace(data, rows=data.rows + rows)
         logs = [
             both.node_evidence(z)
-            + sum(both.cell_evidence(links, 2 * pairs, 1, b) for links, pairs in both.cells(z).values())
+            + sum(
+                both.cell_evidence(links, 2 * pairs, 1, b)
+                for links, pairs in both.cells(z).values()
+            )
             - data.evidence(z, b)
             for z in kept
         ]
         loops = sum(u == v for u, v in rows) * (not data.directed)
-        return logsumexp(logs) - sum(gammaln(n + 1) for n in Counter(rows).values()) - loops * np.log(2)
+        return (
+            logsumexp(logs)
+            - sum(gammaln(n + 1) for n in Counter(rows).values())
+            - loops * np.log(2)
+        )
 
     candidate = [*data.rows[2:-1], (0, 4)]
     expected = log_reliability(candidate) - log_reliability(data.rows)

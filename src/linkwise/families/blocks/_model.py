@@ -19,8 +19,6 @@ from linkwise.predictor import Model
 from linkwise.predictor.repairing import Repair, changed
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
     from linkwise.families.blocks._base import Partitioned
 
 
@@ -38,12 +36,6 @@ class SampledModel(Model):
             np.arange(len(evidence)), len(evidence) // self.diagnostics().chains
         )
         return pl.DataFrame({"chain": chain + 1, "sample": sample + 1, "log_evidence": evidence})
-
-    def plot(self) -> "Figure":
-        """The block matrix, or the dendrogram of a hierarchy, beside the chains' traces."""
-        from linkwise.report.groups import figure
-
-        return figure(self)
 
 
 class BlockModel(SampledModel):

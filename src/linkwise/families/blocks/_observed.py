@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linkwise.arrays import Floats, Nodes, Offsets, offsets
+from linkwise.arrays import Array, Floats, Nodes, Offsets, offsets
 from linkwise.families.blocks._layout import DEGREE, MASS, N_TOTALS, SIZE, Network, Prior
 from linkwise.graph import Graph
 
@@ -33,7 +33,7 @@ class Observed(NamedTuple):
         left = np.arange(self.n_nodes) < self.n_left
         return np.array([left, left != self.bipartite][: self.ways], np.float64)
 
-    def degrees(self) -> Floats:
+    def degrees(self) -> Array:
         """For each way, each node's links, with repeats. An undirected loop counts twice."""
         times = self.times * (self.relation < self.n_relations)
         ends = np.array([np.bincount(e, times, self.n_nodes) for e in (self.source, self.target)])

@@ -117,7 +117,7 @@ class Posterior:
     def _block_sums(self, values: Floats) -> Floats:
         return np.array([np.bincount(self.block, way, self.n_blocks) for way in values])
 
-    def _cell_counts(self, seen: Observed) -> Floats:
+    def _cell_counts(self, seen: Observed) -> Array:
         """By relation, the flattened matrix of the links between blocks."""
         k, layers = self.n_blocks, seen.n_relations + (not seen.counted)
         r, s, layer = self.block[seen.source], self.block[seen.target], seen.relation * (k * k)

@@ -195,7 +195,9 @@ def _best_targets(
                     n_met += excess[u64(target)] == 0
                     excess[u64(target)] += term - level if t else _SCORED
                     if not t and offerable(mask, source, target):
-                        size = offer(out, first, size, k, i64(target), _score(tables, source, target))
+                        size = offer(
+                            out, first, size, k, i64(target), _score(tables, source, target)
+                        )
                         bar = out.scores[worst_slot(first, k)] if size == k else 0.0
                         level = bar / 2
             if size < k:

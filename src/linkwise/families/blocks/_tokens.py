@@ -20,7 +20,8 @@ def no_tokens(graph: Graph) -> tuple[Offsets, Floats]:
 
 def tokens(graph: Graph) -> tuple[Offsets, Floats]:
     """The ``token_bounds`` and ``tokens`` of a network."""
-    parts, n_values = [], 0
+    parts: list[list[Array]] = []
+    n_values = 0
     for nodes, values in _attributes(graph):
         kinds, codes = np.unique(values, return_inverse=True)
         # One value tells nothing, and neither does a name that hardly any two nodes share.
