@@ -8,6 +8,7 @@ from .errors import UnknownNodeError as UnknownNodeError
 from .errors import UnsupportedError as UnsupportedError
 from .evaluation.result import Evaluation as Evaluation
 from .evaluation.running import evaluate as evaluate
+from .families.learned.auto import Auto as Auto
 from .families.neighborhood.adamic_adar import AdamicAdar as AdamicAdar
 from .families.neighborhood.centrality_neighbors import CentralityNeighbors as CentralityNeighbors
 from .families.neighborhood.common_neighbors import CommonNeighbors as CommonNeighbors

@@ -20,6 +20,8 @@ Flags = NDArray[np.bool_]
 i64 = cast(Callable[[Any], int], np.int64)
 u64 = cast(Callable[[Any], int], np.uint64)
 u32 = cast(Callable[[Any], int], np.uint32)
+u8 = cast(Callable[[Any], int], np.uint8)
+f32 = cast(Callable[[Any], float], np.float32)
 
 
 def run_starts(*columns: Array) -> Offsets:

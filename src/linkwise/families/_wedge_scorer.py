@@ -25,6 +25,7 @@ class WedgeScorer(Scorer):
         middle_weights: Not negative.
         sizes: Of each node as a source and as a target, for the ``divisor``.
         symmetric: Whether ``targets`` is its own transpose.
+        blind: Whether a pair's own link plays no part in its score.
     """
 
     floor = 0.0
@@ -39,6 +40,7 @@ class WedgeScorer(Scorer):
         divisor: int = wedges.NOTHING,
         sizes: tuple[Floats, Floats] = (_NONE, _NONE),
         symmetric: bool = False,
+        blind: bool = False,
     ) -> None:
         alike = sources is targets
         if combine == wedges.ONE and divisor != wedges.FRACTION:
@@ -62,9 +64,13 @@ class WedgeScorer(Scorer):
             divisor,
         )
         self._targets, self._target_sizes, self._symmetric = targets, sizes[1], symmetric
+        self._blind = blind
 
     def pairs(self, sources: Nodes, targets: Nodes) -> Floats:
         return wedges.score_pairs(self._wedges, sources, targets)
+
+    def as_absent(self, sources: Nodes, targets: Nodes) -> Floats | None:
+        return self.pairs(sources, targets) if self._blind else None
 
     def prepare_lists(self) -> None:
         lists = self._targets if self._symmetric else self._targets.transpose()

@@ -52,9 +52,8 @@ def best_targets(wedges: Wedges, reach: Reach, sources: Nodes, k: int, mask: Mas
     n = len(reach.nodes)
     widest = int((wedges.indptr[sources + 1] - wedges.indptr[sources]).max(initial=0))
     slots = np.empty((2, widest), np.int64)
-    sums = Sums(
-        np.zeros(n), *np.empty((2, n + 1), np.int32), np.empty(n), np.zeros(TALLY_CELLS, np.uint8)
-    )
+    met, kept = np.empty((2, n + 1), np.int32)
+    sums = Sums(np.zeros(n), met, kept, np.empty(n), np.zeros(TALLY_CELLS, np.uint8))
     scratch = _Scratch(sums, np.empty(n, np.int32), np.empty(n), np.empty(n), *slots)
     out = Lists.room(len(sources), k)
     _best_targets(wedges, reach, sources, k, mask, bool(mask.allowed.all()), scratch, out)

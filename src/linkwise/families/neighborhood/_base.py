@@ -88,6 +88,7 @@ class NeighborSum(Neighborhood):
             *ends,
             weights / 2 if self.half_life and not self.weighted else weights,
             combine=wedges.ONE if ends.sources.values is None else wedges.SUM,
+            blind=not state and self.half_life is None,
             symmetric=self.symmetric(graph),
         )
 

@@ -1,0 +1,85 @@
+"""What ``auto`` learns from, and the likelihood of its labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import expit
+
+from linkwise.arrays import Array, Flags, Floats, Offsets, Singles
+from linkwise.families.learned._features import affinities_of
+from linkwise.graph.records import pair_keys
+from linkwise.sampling.training import TrainingSet
+
+_PARTS = 5
+_MIXTURE_ROUNDS = 50
+_PRIOR_LINKS = 0.5
+"""Each simple link model starts with the credit for this many hidden links."""
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Pairs from the training sets of all folds.
+
+    Of the real links outside a fold's graph, only those that were hidden are labelled 1: the
+    missing ones look like non-links. So a pair that is real with log-odds f is labelled 1 with
+    the chance ``labelled * sigmoid(f)``. Pairs labelled 0 are then drawn at a known rate.
+    """
+
+    rows: Singles
+    labels: Flags
+    log_rate: Floats
+    """How often a pair would be drawn if labelled 0, against how often if labelled 1."""
+    part: Offsets
+    """Which fifth a pair is held out with; the same for every draw of it."""
+    labelled: float
+
+    @classmethod
+    def of(cls, sets: Sequence[TrainingSet], rows: Sequence[Singles], missing: float) -> Self:
+        rates = [affinities_of(own) @ s.scale / s.kept for s, own in zip(sets, rows, strict=True)]
+        keys = np.concatenate([pair_keys(s.sources, s.targets) for s in sets])
+        hidden = (1 - missing) * float(np.mean([s.hidden_share for s in sets]))
+        return cls(
+            np.concatenate(rows),
+            np.concatenate([s.labels for s in sets]),
+            np.log(np.concatenate(rates)),
+            np.unique(keys, return_inverse=True)[1] % _PARTS,
+            hidden / (hidden + missing),
+        )
+
+    def take(self, rows: Array) -> Self:
+        return type(self)(
+            self.rows[rows], self.labels[rows], self.log_rate[rows], self.part[rows], self.labelled
+        )
+
+    def losses(self, log_odds: Floats) -> Floats:
+        """Minus the log-likelihood of each label."""
+        odds = self._label_odds(log_odds)[0]
+        return np.log1p(np.exp(odds)) - self.labels * odds
+
+    def derivatives(self, log_odds: Floats) -> tuple[Floats, Floats]:
+        """The gradient of each loss, and a bound on its Fisher information."""
+        odds, slope = self._label_odds(log_odds)
+        chance = expit(odds)
+        return (chance - self.labels) * slope, chance * (1 - chance) * slope
+
+    def _label_odds(self, log_odds: Floats) -> tuple[Floats, Floats]:
+        """The log-odds that each drawn pair is labelled 1, and their derivative."""
+        slope = 1 / (1 + (1 - self.labelled) * np.exp(log_odds))
+        return np.log(self.labelled * slope) + log_odds - self.log_rate, slope
+
+
+def mixture(sets: Sequence[TrainingSet], examples: Examples) -> Floats:
+    """Weights that make the simple link models' affinities the odds of a real link, by EM."""
+    # What each model's affinity sums to over the non-links follows from how many draws hit one.
+    totals = np.sum(
+        [s.kept * (s.drawn + 1) / np.where(s.scale > 0, s.scale, np.inf) for s in sets], axis=0
+    )
+    per_link = np.divide(1, totals, out=np.zeros_like(totals), where=totals > 0)
+    links, weights = affinities_of(examples.rows[examples.labels]), per_link
+    for _ in range(_MIXTURE_ROUNDS):
+        credit = weights * (links / (links @ weights)[:, None]).sum(axis=0) + _PRIOR_LINKS
+        credit *= len(links) / credit[totals > 0].sum()
+        weights = credit * per_link
+    return weights / examples.labelled
