@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from linkwise.arrays import Floats
+from linkwise.arrays import Array, Floats
 from linkwise.families._row_scorer import SourceMethod
 from linkwise.families._weights import positive_weights
 from linkwise.graph import Adjacency, Graph
@@ -34,7 +34,7 @@ def scaled(lists: Adjacency, rows: Floats, columns: Floats | None = None) -> Adj
     return lists.with_values(values if lists.values is None else values * lists.values)
 
 
-def inverse(values: Floats) -> Floats:
+def inverse(values: Array) -> Floats:
     """One over each value, or 0 for 0."""
     return np.divide(1.0, values, out=np.zeros(len(values)), where=values > 0)
 

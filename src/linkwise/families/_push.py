@@ -1,19 +1,22 @@
 """Entries of R = (I - M)^-1 from local pushes at both ends, at a cost that is free of graph size.
 
 Pushing from u leaves an estimate p of its row and a residual r = e_u - p (I - M). With q, s the
-same for v's column, R[u, v] = p[v] + r.q + r R s. The score drops the last term, the product of
-two residuals. If M is symmetric, so is what remains.
+same for v's column, R[u, v] = p[v] + r.q + r R s. The last term is a product of two residuals.
+It is dropped or, for a walk, taken as if both had spread over their whole component. If M is
+symmetric, so is the result.
 """
 
-import functools
 
 import numpy as np
 
-from linkwise.arrays import Floats, Nodes, Offsets, i64, u32, u64
+from linkwise import threads
+from linkwise.arrays import Floats, Nodes, Offsets, Singles, i64, u32, u64
 from linkwise.compiling import kernel
+from linkwise.families._arcs import components, inverse
+from linkwise.families._series import Series, row_sums
 from linkwise.families._sketch_scorer import ShortlistScorer, Sketches, Store
 from linkwise.graph import Adjacency
-from linkwise.kernels.lanes import Matrix
+from linkwise.kernels.lanes import LANES, Matrix, multiply, panels
 from linkwise.kernels.selection import Lists, Mask
 from linkwise.kernels.tally import Tally, add, clear, list_best, spread, value_at
 
@@ -22,57 +25,100 @@ _LINKS_PER_NODE = 16
 _COOLING = 0.4
 _SETTLING_SWEEPS = 2
 _MOST_SWEEPS = 60
+_HUBS, _HUB_STEPS = 2 * LANES, 12
 
 
 class PushScorer(ShortlistScorer):
     sources_per_chunk = 512
 
-    def __init__(
-        self, step: Adjacency, symmetric: bool, radius: float, left: Floats, right: Floats,
-        effort: int,
-    ) -> None:  # fmt: skip
-        super().__init__(step.n_rows, symmetric)
-        self._step, self._left, self._right = Matrix.of(step), left, right
-        self._rows = _store(step, effort)
-        self._columns = self._rows if symmetric else _store(step.transpose(), effort)
+    def __init__(self, series: Series, effort: int) -> None:
+        super().__init__(series.step.n_rows, series.symmetric)
+        self._step, self._left, self._right = Matrix.of(series.step), series.left, series.right
+        self._rows = self._columns = _Pushes(series.step, series, effort)
+        if not series.symmetric:
+            self._columns = _Pushes(series.step.transpose(), series, effort)
+        self._parts = components(series.step) if series.mixes else np.zeros(self.n, np.int32)
+        pooled = self._parts * series.symmetric
+        self._shares = inverse(np.bincount(pooled, series.right * self._rows.visits))[pooled]
+
+    def entries(self, roots: Nodes, bounds: Offsets, targets: Nodes) -> Floats:
+        """The entries of R for :meth:`runs`."""
+        scores, rows, columns = np.empty(len(targets)), self._rows, self._columns
+        tallies = Tally.room(self.n), Tally.room(self.n)
+        _meet(
+            self._step,
+            rows.of(roots),
+            columns.of(targets),
+            roots,
+            bounds,
+            targets,
+            *tallies,
+            scores,
+        )
+        sources = np.repeat(roots, np.diff(bounds))
+        mixed = rows.unspent[sources] * columns.unspent[targets] * self._shares[sources]
+        return scores + mixed * (self._parts[sources] == self._parts[targets])
 
     def runs(self, roots: Nodes, bounds: Offsets, targets: Nodes) -> Floats:
-        scores, rows, columns = np.empty(len(targets)), self._rows.of(roots), self._columns
-        tallies = Tally.room(self.n), Tally.room(self.n)
-        _meet(self._step, rows, columns.of(targets), roots, bounds, targets, *tallies, scores)
         sources = np.repeat(roots, np.diff(bounds))
         factors = self._left[sources] * self._right[targets]
         if self.symmetric:
             factors += self._left[targets] * self._right[sources]
-        return scores * factors
+        return self.entries(roots, bounds, targets) * factors
 
-    def shortlist(self, sources: Nodes, length: int, mask: Mask) -> Lists:
+    def prepare_lists(self) -> None:
+        """Hubs gather walks from far beyond a push, so the shortlist reads their columns."""
+        n, step = self.n, self._step
+        popularity = np.bincount(step.indices, step.values, n) * self._right
+        self._hubs = np.argsort(-popularity, kind="stable")[:_HUBS].astype(np.int32)
+
+        def columns(span: slice) -> Singles:
+            latest, spare = panels(2, n)
+            for _ in range(_HUB_STEPS):
+                multiply(step, latest, 1.0, 0.0, spare)
+                spare[self._hubs[span], np.arange(span.stop - span.start)] += 1
+                latest, spare = spare, latest
+            return latest.astype(np.float32)
+
+        parts = threads.run_chunks(columns, threads.spans(len(self._hubs), LANES), "Walking")
+        self._hub_columns = np.hstack(parts)
+
+    def shortlist(self, sources: Nodes, length: int, mask: Mask) -> tuple[Offsets, Nodes]:
         out = Lists.room(len(sources), length)
         _shortlist(
-            self._step, self._rows.of(sources), self._left, self._right, self.symmetric, sources,
-            length, mask, Tally.room(self.n), out,
+            self._step, self._rows.of(sources), self._left, self._right, self.symmetric,
+            self._hubs, self._hub_columns, sources, length, mask, Tally.room(self.n), out,
         )  # fmt: skip
-        return out.trimmed()
+        return out.trimmed()[:2]
 
 
-def _store(step: Adjacency, effort: int) -> Store:
-    """A push is worth its residual over the root of its cost."""
-    room = np.minimum(1 + 2 * step.degree + effort, step.n_rows)
-    thrift = 1 / np.sqrt(np.maximum(step.degree, 1))
-    return Store(room, functools.partial(_draw, Matrix.of(step), thrift))
+class _Pushes(Store):
+    """Each node's estimate p and, with x the leading eigenvector, r R x."""
 
+    def __init__(self, step: Adjacency, series: Series, effort: int) -> None:
+        super().__init__(np.minimum(1 + 2 * step.degree + effort, step.n_rows))
+        self._step, self._leading = Matrix.of(step), series.right * series.mixes
+        # A push is worth its residual over the root of its cost.
+        self._thrift = 1 / np.sqrt(np.maximum(step.degree, 1))
+        self.visits, self.unspent = np.zeros((2, step.n_rows))
+        if series.mixes:
+            self.visits = (
+                series.right / (1 - series.radius) if series.symmetric else row_sums(step, 1e-9)[0]
+            )
 
-def _draw(step: Matrix, thrift: Floats, nodes: Nodes, sketches: Sketches) -> None:
-    n = len(thrift)
-    _push_all(step, thrift, nodes, Tally.room(n), np.zeros(n + 2), np.empty(n + 2), sketches)
+    def draw(self, nodes: Nodes, sketches: Sketches) -> None:
+        n, spent = len(self._thrift), np.zeros(len(nodes))
+        scratch = Tally.room(n), np.zeros(n + 2), np.empty(n + 2)
+        _push_all(self._step, self._thrift, self._leading, nodes, *scratch, sketches, spent)
+        self.unspent[nodes] = np.maximum(self.visits[nodes] - spent, 0)
 
 
 @kernel
 def _push_all(
-    step: Matrix, thrift: Floats, sources: Nodes, residual: Tally, estimate: Floats,
-    worth: Floats, out: Sketches,
+    step: Matrix, thrift: Floats, leading: Floats, sources: Nodes, residual: Tally,
+    estimate: Floats, worth: Floats, out: Sketches, spent: Floats,
 ) -> None:  # fmt: skip
-    for source in sources:
+    for i, source in enumerate(sources):
         first = out.starts[source]
         end = _push(step, thrift, i64(source), out.starts[source + 1] - first, residual, estimate,
                     worth)  # fmt: skip
@@ -81,6 +127,7 @@ def _push_all(
             if estimate[slot]:
                 out.keys[first + size] = residual.nodes[slot]
                 out.values[first + size] = estimate[slot]
+                spent[i] += estimate[slot] * leading[residual.nodes[slot]]
                 estimate[slot] = 0.0
                 size += 1
         out.sizes[source] = size
@@ -162,12 +209,14 @@ def _meet(
 
 @kernel
 def _shortlist(
-    step: Matrix, rows: Sketches, left: Floats, right: Floats, symmetric: bool, sources: Nodes,
-    length: int, mask: Mask, row: Tally, out: Lists,
+    step: Matrix, rows: Sketches, left: Floats, right: Floats, symmetric: bool, hubs: Nodes,
+    hub_columns: Singles, sources: Nodes, length: int, mask: Mask, row: Tally, out: Lists,
 ) -> None:  # fmt: skip
     first = i64(0)
     for i, u in enumerate(sources):
         end = _one_step_on(step, rows, i64(u), row)
+        for j, hub in enumerate(hubs):
+            end = add(row, end, hub, max(0.0, hub_columns[u, j] - value_at(row, hub)))
         for slot in range(u64(1), u64(end)):
             v = u32(row.nodes[slot])
             row.values[slot] *= left[u] * right[v] + symmetric * left[v] * right[u]

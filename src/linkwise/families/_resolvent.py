@@ -1,7 +1,7 @@
-"""Sums over walks of every length: R = I + M + M^2 + ... = (I - M)^-1, by three solvers."""
+"""The three solvers of a sum over walks of every length, and the choice among them."""
 
 import math
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 from scipy import sparse
@@ -13,6 +13,7 @@ from linkwise.errors import UnsupportedError
 from linkwise.families._arcs import AlongArcs
 from linkwise.families._push import PushScorer
 from linkwise.families._row_scorer import RowScorer, SourceScorer, TableScorer, check_dense
+from linkwise.families._series import MOST_STEPS, Series, inverted, row_sums
 from linkwise.graph import Adjacency
 from linkwise.kernels.lanes import LANES, Matrix, multiply, panels
 from linkwise.predictor import option
@@ -21,21 +22,8 @@ from linkwise.predictor import option
 _PER_CUBED_NODE, _PER_PANEL_LINK = 3e-11, 1.5e-9
 _NEGLIGIBLE, _AFFORDABLE = 0.25, 60.0
 _MOST_NODES_INVERTED = 8000
-_MOST_STEPS = 100_000
 _FARTHEST = 64
 _TINY = 1e-300
-
-
-class Series(NamedTuple):
-    """score(u, v) = R[u, v] * left[u] * right[v], plus the same for (v, u) if M is symmetric."""
-
-    step: Adjacency
-    """M."""
-    symmetric: bool
-    radius: float
-    """At least the spectral radius of M, and below 1."""
-    left: Floats
-    right: Floats
 
 
 class Resolvent(AlongArcs):
@@ -67,36 +55,18 @@ class Resolvent(AlongArcs):
                 solver = "iterate" if iterating < _AFFORDABLE else "push"
         if solver == "exact":
             check_dense(self.name, n, "solver=iterate or solver=push")
-            return TableScorer(_inverted(series), series.symmetric)
+            table = inverted(series.step)
+            table *= series.left[:, None]
+            table *= series.right
+            return TableScorer(table + table.T if series.symmetric else table)
         if solver == "push":
-            return PushScorer(*series, self.effort)
-        if steps >= _MOST_STEPS:
+            return PushScorer(series, self.effort)
+        if steps >= MOST_STEPS:
             raise UnsupportedError(
-                f"{self.name} would take over {_MOST_STEPS:,} steps to converge. "
+                f"{self.name} would take over {MOST_STEPS:,} steps to converge. "
                 "Damp long walks more, or use solver=exact."
             )
         return _Iteration(series, steps)
-
-
-def row_sums(step: Adjacency, tolerance: float = 1e-15) -> tuple[Floats, int]:
-    """R 1, and how many powers of M bring every row of R within the tolerance."""
-    matrix, term = step.to_scipy(), np.ones(step.n_rows)
-    total, steps = term.copy(), 0
-    # What is left is R times the next term, which is at most its peak times R 1.
-    while tolerance < term.max() * total.max() < 1e60 and steps < _MOST_STEPS:
-        term = matrix @ term
-        total += term
-        steps += 1
-    return total, steps
-
-
-def _inverted(series: Series) -> Floats:
-    matrix = -series.step.to_scipy().toarray()
-    np.fill_diagonal(matrix, 1)
-    table = np.linalg.inv(matrix)
-    table *= series.left[:, None]
-    table *= series.right
-    return table + table.T if series.symmetric else table
 
 
 def _steps(series: Series, tolerance: float) -> int:

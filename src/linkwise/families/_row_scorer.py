@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from linkwise import threads
-from linkwise.arrays import Floats, Nodes, Offsets, run_starts
+from linkwise.arrays import Floats, Nodes, Offsets, offsets, run_starts
 from linkwise.errors import UnsupportedError
 from linkwise.graph import Graph
+from linkwise.graph.records import pair_keys
 from linkwise.kernels.lanes import LANES
 from linkwise.kernels.selection import Lists, Mask
 from linkwise.kernels.tally import list_best, round_scores
@@ -52,6 +53,12 @@ class SourceScorer(Scorer):
         round_scores(scores, self.floor)
         return scores
 
+    def scored(self, sources: Nodes, counts: Offsets, targets: Nodes) -> Lists:
+        """A run of targets for each source, with the scores that :meth:`pairs` gives."""
+        scores = self.runs(sources, offsets(counts), targets)
+        round_scores(scores, self.floor)
+        return Lists(counts, targets, scores)
+
 
 class RowScorer(SourceScorer):
     """Works out whole rows, for at most ``roots_per_chunk`` sources at a time."""
@@ -80,10 +87,9 @@ class TableScorer(RowScorer):
 
     roots_per_chunk = 256
 
-    def __init__(self, table: Floats, symmetric: bool, floor: float = 0.0) -> None:
+    def __init__(self, table: Floats, floor: float = 0.0) -> None:
         super().__init__(len(table), False)
-        self._table = np.maximum(table, table.T) if symmetric else table
-        self.floor = floor
+        self._table, self.floor = table, floor
 
     def rows(self, sources: Nodes) -> Floats:
         return self._table[sources]
@@ -134,6 +140,13 @@ class SourceMethod(Method):
 def run_numbers(bounds: Offsets) -> Offsets:
     """The run to which each entry belongs."""
     return np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
+
+
+def merged(*lists: Lists) -> tuple[Offsets, Nodes]:
+    """The counts and targets of each source's runs together, without repeats."""
+    keys = np.sort(np.concatenate([pair_keys(run_numbers(offsets(c)), t) for c, t, _ in lists]))
+    keys = keys[run_starts(keys)]
+    return np.bincount(keys >> 32, minlength=len(lists[0].counts)), keys.astype(np.int32)
 
 
 def check_dense(name: str, n: int, instead: str) -> None:

@@ -1,15 +1,13 @@
 """The scorer of methods that meet in the middle: a score comes from a short vector at each end."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from linkwise import threads
-from linkwise.arrays import Floats, Nodes, Offsets, Singles, offsets
+from linkwise.arrays import Nodes, Offsets, Singles, offsets
 from linkwise.families._row_scorer import SourceScorer
 from linkwise.kernels.selection import Lists, Mask
-from linkwise.kernels.tally import round_scores
 
 _FEW_TARGETS = 256
 _NODES_PER_CALL = 2048
@@ -30,11 +28,14 @@ class Store:
     Two threads may draw one sketch at once; they write the same bytes.
     """
 
-    def __init__(self, room: Offsets, draw: Callable[[Nodes, Sketches], None]) -> None:
+    def __init__(self, room: Offsets) -> None:
         starts = offsets(room)
         keys, values = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
         self._sketches = Sketches(starts, np.zeros(len(room), np.int64), keys, values)
-        self._drawn, self._draw = np.zeros(len(room), np.bool_), draw
+        self._drawn, self.room = np.zeros(len(room), np.bool_), room
+
+    def draw(self, nodes: Nodes, sketches: Sketches) -> None:
+        raise NotImplementedError
 
     def of(self, nodes: Nodes) -> Sketches:
         """The table, with these nodes' sketches in it."""
@@ -42,7 +43,7 @@ class Store:
         for span in threads.spans(len(nodes), _NODES_PER_CALL):
             threads.checkpoint()
             if len(missing := nodes[span][~self._drawn[nodes[span]]]):
-                self._draw(missing, self._sketches)
+                self.draw(missing, self._sketches)
                 self._drawn[missing] = True
         return self._sketches
 
@@ -50,13 +51,11 @@ class Store:
 class ShortlistScorer(SourceScorer):
     """Lists score a shortlist that a cheaper estimate picks, and so can miss a pair."""
 
-    def shortlist(self, sources: Nodes, length: int, mask: Mask) -> Lists:
+    def shortlist(self, sources: Nodes, length: int, mask: Mask) -> tuple[Offsets, Nodes]:
+        """How many targets each source has, and those targets."""
         raise NotImplementedError
 
     def candidates(self, sources: Nodes, k: int, mask: Mask) -> Lists:
         if np.count_nonzero(mask.allowed) <= _FEW_TARGETS:
             return super().candidates(sources, k, mask)
-        counts, targets, _ = self.shortlist(sources, min(2 * k + 12, self.n), mask)
-        scores: Floats = self.runs(sources, offsets(counts), targets)
-        round_scores(scores, self.floor)
-        return Lists(counts, targets, scores)
+        return self.scored(sources, *self.shortlist(sources, min(2 * k + 12, self.n), mask))

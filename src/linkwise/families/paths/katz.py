@@ -2,11 +2,12 @@ import numpy as np
 
 from linkwise.errors import OptionError
 from linkwise.families._arcs import components
-from linkwise.families._resolvent import Resolvent, Series, row_sums
+from linkwise.families._resolvent import Resolvent
+from linkwise.families._series import Series, row_sums
 from linkwise.graph import Adjacency, Graph
 from linkwise.predictor import Scorer, State, option
 
-_DEFAULT_SHARE = 0.1
+DEFAULT_SHARE = 0.1
 _MOST_ROUNDS = 2000
 
 
@@ -30,7 +31,7 @@ class Katz(Resolvent):
         weights = np.ones(len(arcs.indices)) if arcs.values is None else arcs.values
         radius = spectral_radius(arcs, graph.directed, self.beta)
         # Without a cycle any beta converges, but one arc should still count for less than none.
-        beta = self.beta or _DEFAULT_SHARE / max(radius, weights.max())
+        beta = self.beta or DEFAULT_SHARE / max(radius, weights.max())
         check_beta(beta, radius)
         ones = np.ones(graph.n_nodes)
         step, share = arcs.with_values(beta * weights), 1 if graph.directed else 0.5
