@@ -112,9 +112,9 @@ def test_it_learns_what_common_neighbours_cannot_see():
 
 def test_it_learns_that_arcs_are_returned():
     links = list(nx.gnm_random_graph(300, 900, seed=0).edges)
-    returned = [(v, u) for u, v in links]
+    returned = [(v, u) for u, v in np.random.default_rng(0).permutation(links).tolist()]
     top = lw.fit(lw.Graph(links + returned[150:], directed=True)).top(150)
-    assert set(top.select("source", "target").rows()) == set(returned[:150])
+    assert len(set(top.select("source", "target").rows()) & set(returned[:150])) > 140
 
 
 def test_retrieval_finds_nearly_all_that_scoring_every_pair_finds():

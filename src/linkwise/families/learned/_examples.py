@@ -14,8 +14,8 @@ from linkwise.sampling.training import TrainingSet
 
 _PARTS = 5
 _MIXTURE_ROUNDS = 50
-_PRIOR_LINKS = 0.5
-"""Each simple link model starts with the credit for this many hidden links."""
+_PRIOR_LINKS = np.array([2, 0.5, 0.25, 0.25, 0.5])
+"""The hidden links with which each simple link model is credited before any is seen."""
 
 
 @dataclass(frozen=True)
@@ -73,13 +73,12 @@ class Examples:
 def mixture(sets: Sequence[TrainingSet], examples: Examples) -> Floats:
     """Weights that make the simple link models' affinities the odds of a real link, by EM."""
     # What each model's affinity sums to over the non-links follows from how many draws hit one.
-    totals = np.sum(
-        [s.kept * (s.drawn + 1) / np.where(s.scale > 0, s.scale, np.inf) for s in sets], axis=0
-    )
-    per_link = np.divide(1, totals, out=np.zeros_like(totals), where=totals > 0)
+    totals = sum(s.kept * s.drawn / np.where(s.scale > 0, s.scale, np.inf) for s in sets)
+    used = np.any([s.scale > 0 for s in sets], axis=0)
+    per_link = used / (totals + 1)
     links, weights = affinities_of(examples.rows[examples.labels]), per_link
     for _ in range(_MIXTURE_ROUNDS):
         credit = weights * (links / (links @ weights)[:, None]).sum(axis=0) + _PRIOR_LINKS
-        credit *= len(links) / credit[totals > 0].sum()
+        credit *= len(links) / credit[used].sum()
         weights = credit * per_link
     return weights / examples.labelled
