@@ -13,7 +13,6 @@ import numpy as np
 
 from linkwise import progress, threads
 from linkwise.arrays import Flags, Floats, Nodes, Offsets, offsets
-from linkwise.errors import UnsupportedError
 from linkwise.evaluation.entrants import Fitted
 from linkwise.graph.records import Records, pair_keys
 from linkwise.kernels.selection import Lists, Mask
@@ -25,7 +24,6 @@ from linkwise.streams import generator
 SAMPLE = 1 << 18
 ALWAYS_EXACT = 1 << 21
 """Up to this many non-links, no figure is an estimate."""
-MOST_FOR_FUNCTIONS = 20_000_000
 _PAIRS_PER_CHUNK = 1 << 20
 _SPARSE_SHARE = 0.75
 _SPARSE_PAIRS_PER_LINK = 100
@@ -44,19 +42,9 @@ class Ranking:
     exact: bool = True
 
 
-def can_rank_all(fitted: Fitted, split: Split, exact: bool) -> bool:
-    small = exact or split.n_non_links <= MOST_FOR_FUNCTIONS
-    return fitted.any_pair and (small or fitted.model is not None)
-
-
 def rank_all(fitted: Fitted, split: Split, positives: Floats, k: int, exact: bool) -> Ranking:
     """``k`` is the depth to which each node's list must be exact."""
     space, n = split.non_links, len(positives)
-    if not can_rank_all(fitted, split, exact):
-        raise UnsupportedError(
-            f"It would have to score {len(space):,} pairs. Choose sampled negatives, or "
-            "ask for 'exact'."
-        )
     if fitted.model is None or split.pool is not None or len(space) <= SAMPLE:
         return rank_scored(split, positives, scored_non_links(fitted, split))
 

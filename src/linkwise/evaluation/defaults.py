@@ -1,5 +1,6 @@
 """The methods that are compared when the user names none."""
 
+from linkwise.evaluation.protocol import Protocol
 from linkwise.families import registry
 from linkwise.graph import Graph
 
@@ -19,7 +20,8 @@ _MOST_LINKS = {
 """One or two of each family, up to the size at which each takes more than seconds."""
 
 
-def default_methods(graph: Graph, by_relation: bool = False) -> list[str]:
+def default_methods(graph: Graph, protocol: Protocol) -> list[str]:
+    by_relation = protocol.split == "pairs" and graph.relations is not None
     names = [name for name, most in _MOST_LINKS.items() if graph.n_edges <= most]
     kinds = {kind for kind in ("directed", "bipartite") if getattr(graph, kind)}
     names = [name for name in names + ["irm"] * by_relation if name in registry.families()]

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from linkwise import threads
 from linkwise.arrays import Floats
 from linkwise.errors import InputError, OptionError, did_you_mean
 from linkwise.families import registry
@@ -24,7 +23,7 @@ from linkwise.predictor.options import options_of
 Settings = Mapping[str, Any]
 ByMethod = Mapping[str, Settings]
 
-_PAIRS_PER_CALL = 1 << 20
+_IN_FILE = ".py:"
 
 
 @dataclass(frozen=True)
@@ -104,6 +103,11 @@ def entrants(methods: Any, shared: Settings, options: ByMethod, search: ByMethod
     return field
 
 
+def built_in_names(names: list[str]) -> list[str]:
+    """The proper name of each that is not in a user's file. An unknown one is an error."""
+    return [registry.method_class(name).name for name in names if _IN_FILE not in name]
+
+
 def _changed(method: Method, settings: Settings) -> Method:
     known = options_of(type(method))
     settings = {name.replace("-", "_"): value for name, value in settings.items()}
@@ -120,7 +124,7 @@ def _values(values: Any) -> list[Any]:
 
 
 def _resolved(method: Any, shared: Settings) -> tuple[str, Any]:
-    if isinstance(method, str) and ".py:" in method:
+    if isinstance(method, str) and _IN_FILE in method:
         method = _from_file(*method.rsplit(":", 1))
     elif isinstance(method, str):
         method = registry.method_class(method)
@@ -177,7 +181,7 @@ def _fitted_model(model: Model) -> Fitted:
 
 
 def _fitted_function(function: Callable[[list[Any]], Any], train: Graph) -> Fitted:
-    def some(pairs: Records) -> Floats:
+    def score(pairs: Records) -> Floats:
         rows = train.index.frame(pairs.source, pairs.target)
         if pairs.relation is not None and train.relations is not None:
             rows = rows.with_columns(relation=train.relations.take(pairs.relation))
@@ -191,9 +195,5 @@ def _fitted_function(function: Callable[[list[Any]], Any], train: Graph) -> Fitt
                 f"It scored {rows.row(row)!r} as {scores[row]}; scores must be finite."
             )
         return scores
-
-    def score(pairs: Records) -> Floats:
-        spans = threads.spans(len(pairs), _PAIRS_PER_CALL)
-        return np.concatenate([some(pairs.take(np.r_[span])) for span in spans])
 
     return Fitted(score)

@@ -1,4 +1,4 @@
-"""A split as files for another program, and that program's scores on their way back."""
+"""A split's pairs on their way to a user's function or another program, and the scores back."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,19 +7,22 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from linkwise.arrays import Floats
+from linkwise.arrays import Floats, run_starts
 from linkwise.errors import InputError, UnsupportedError
-from linkwise.evaluation.all_non_links import MOST_FOR_FUNCTIONS
-from linkwise.evaluation.entrants import Fitted
+from linkwise.evaluation.entrants import Entrant, Fitted
 from linkwise.evaluation.own_pairs import RIVAL_OF, find_pairs, pair_table
 from linkwise.evaluation.protocol import Trial
 from linkwise.graph import Graph
 from linkwise.graph.build import as_numbers
 from linkwise.graph.labels import MISSING
 from linkwise.graph.records import Records
+from linkwise.predictor import Method
+from linkwise.sampling.splits import joined
 from linkwise.text import count
 
 TABLES = ("train", "test", "negatives", "pairs", "nodes")
+_MOST_LISTED = 20_000_000
+_MOST_FOR_FUNCTIONS = 4_000_000
 _SCORE_NAMES = ("score", "probability", "prediction")
 
 
@@ -48,11 +51,28 @@ def non_links(trial: Trial) -> Records:
     split, negatives = trial
     if negatives is not None:
         return negatives.pairs
-    if split.n_non_links > MOST_FOR_FUNCTIONS:
+    if split.n_non_links > _MOST_LISTED:
         raise UnsupportedError(
             f"The {split.n_non_links:,} non-links are too many to list. Choose sampled negatives."
         )
     return split.pool or split.non_links.take(np.arange(split.n_non_links))
+
+
+def fitted_for(entrant: Entrant, trial: Trial, lists: bool, exact: bool) -> Fitted:
+    """A user's scorer is asked once, about all the pairs in the order of their ends.
+
+    So it may train or rescale within the call, and a pair's place cannot give its answer away.
+    """
+    split, negatives = trial
+    if isinstance(entrant.scorer, Method | Fitted):
+        return entrant.fit(split.train)
+    whole = (lists or negatives is None) and (exact or split.n_non_links <= _MOST_FOR_FUNCTIONS)
+    if negatives is None and not whole:
+        raise UnsupportedError(
+            f"It would have to score {split.n_non_links:,} pairs. Choose sampled negatives."
+        )
+    asked = _asked(trial, Trial(split, None)) if whole and negatives else _asked(trial)
+    return _looking_up(split.train, asked, entrant.fit(split.train).score(asked), whole)
 
 
 def outside_scores(data: Any, trial: Trial) -> Fitted:
@@ -82,16 +102,18 @@ def outside_scores(data: Any, trial: Trial) -> Fitted:
     # A pair that comes twice, perhaps once in each direction, gets its mean in any row order.
     first = find_pairs(graph, listed, listed)
     means = np.bincount(first, scores) / np.maximum(np.bincount(first), 1)
-    return Fitted(lambda pairs: means[find_pairs(graph, listed, pairs)], None, trial[1] is None)
+    return _looking_up(graph, listed, means, trial.negatives is None)
 
 
-def _asked(trial: Trial) -> Records:
-    test, others = trial.split.test.columns(), non_links(trial).columns()
-    pairs = Records(**{name: np.r_[test[name], others[name]] for name in test})
-    distinct = pl.DataFrame(pairs.sorted(trial.split.train.directed).columns()).unique(
-        maintain_order=True
-    )
-    return Records(**{column.name: column.to_numpy(writable=True) for column in distinct})
+def _looking_up(graph: Graph, listed: Records, scores: Floats, whole: bool) -> Fitted:
+    return Fitted(lambda pairs: scores[find_pairs(graph, listed, pairs)], None, whole)
+
+
+def _asked(*trials: Trial) -> Records:
+    """The distinct test links and negatives of trials that share a split, sorted."""
+    split = trials[0].split
+    pairs = joined(split.test, *map(non_links, trials)).sorted(split.train.directed)
+    return pairs.take(run_starts(*pairs.columns().values()))
 
 
 def _times(graph: Graph, times: Floats) -> pl.Series:

@@ -8,13 +8,12 @@ import numpy as np
 
 from linkwise.arrays import Floats
 from linkwise.errors import LinkwiseError, OptionError, did_you_mean
-from linkwise.evaluation.all_non_links import Ranking, can_rank_all, rank_all
-from linkwise.evaluation.entrants import Entrant, Fitted
+from linkwise.evaluation.all_non_links import Ranking, rank_all
+from linkwise.evaluation.entrants import Entrant
+from linkwise.evaluation.exchange import fitted_for
 from linkwise.evaluation.protocol import Protocol, Trial
-from linkwise.graph.records import Records
 from linkwise.metrics import Standing, calibration_curve
 from linkwise.metrics.calibration import Calibration
-from linkwise.sampling.negatives import Negatives
 from linkwise.sampling.splits import Split, joined
 
 
@@ -63,7 +62,7 @@ def run(entrant: Entrant, trial: Trial, protocol: Protocol, yardstick: Yardstick
     split, negatives = trial
     if entrant.grid:
         entrant = _searched(entrant, split, protocol.inner(), yardstick)
-    fitted, k = entrant.fit(split.train), yardstick.k
+    fitted, k = fitted_for(entrant, trial, yardstick.lists, yardstick.exact), yardstick.k
 
     scores = ranking = None
     if negatives is None:
@@ -71,16 +70,12 @@ def run(entrant: Entrant, trial: Trial, protocol: Protocol, yardstick: Yardstick
         ranking = rank_all(fitted, split, positives, k, yardstick.exact)
         overall, per_link = ranking.overall, ranking.by_node
     else:
-        scores = _scored_together(fitted, split, negatives)
+        scores = fitted.score(joined(split.test, negatives.pairs))
         positives, others = np.split(scores, [len(split.test)])
         overall = per_link = Standing.of(positives, others)
         if negatives.owners is not None:
             per_link = Standing.of(positives, others, (np.arange(len(positives)), negatives.owners))
-        if (
-            yardstick.lists
-            and len(split.non_links)
-            and can_rank_all(fitted, split, yardstick.exact)
-        ):
+        if yardstick.lists and fitted.any_pair and len(split.non_links):
             ranking = rank_all(fitted, split, positives, k, yardstick.exact)
 
     values = {
@@ -98,17 +93,6 @@ def run(entrant: Entrant, trial: Trial, protocol: Protocol, yardstick: Yardstick
             values["calibration_error"] = np.average(gaps, weights=calibration.pairs, keepdims=True)
     seconds = time.perf_counter() - started
     return Run(entrant, values, overall, ranking, calibration, scores, seconds)
-
-
-def _scored_together(fitted: Fitted, split: Split, negatives: Negatives) -> Floats:
-    """In the order of their ends, so that a pair's place cannot give its answer away."""
-    pairs = joined(split.test, negatives.pairs)
-    ends = np.array([pairs.source, pairs.target])
-    pairs = Records(*ends if split.train.directed else np.sort(ends, axis=0))
-    order = np.lexsort((pairs.target, pairs.source))
-    scores = np.empty(len(pairs))
-    scores[order] = fitted.score(pairs.take(order))
-    return scores
 
 
 def _list_metrics(ranking: Ranking, k: int) -> dict[str, Floats]:

@@ -16,7 +16,7 @@ from linkwise.sampling import negatives as draw
 from linkwise.sampling import splits
 from linkwise.sampling.negatives import Negatives
 from linkwise.sampling.splits import Split
-from linkwise.sampling.temporal import temporal_split
+from linkwise.sampling.temporal import temporal_split, without_later_nodes
 from linkwise.text import count
 
 NEGATIVES = ("all", "uniform", "degree-matched", "hard")
@@ -172,7 +172,8 @@ class Protocol:
         share: dict[str, Any] = {} if self.test_share is None else {"share": self.test_share}
         if self.by_time:
             core: dict[str, Any] = _CORE if self.split == "core" else {}
-            return [temporal_split(graph, **share, **core | self._given(_BY_TIME[1:]))]
+            split = temporal_split(graph, **share, **core | self._given(_BY_TIME[1:]))
+            return [without_later_nodes(split)]
         if self.split == "k-fold":
             return list(splits.k_fold(graph, self.folds or 10, self.seed))
         usual = (n for n, links in _REPEATS_UP_TO_LINKS.items() if graph.n_edges <= links)

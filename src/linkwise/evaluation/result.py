@@ -16,6 +16,7 @@ from linkwise.evaluation.protocol import Protocol, Trial
 from linkwise.graph import Graph
 from linkwise.metrics.uncertainty import CONFIDENCE, Estimate, estimate
 from linkwise.predictor import Method, Model
+from linkwise.sampling.splits import joined
 
 _BOUNDS = {"low": pl.Float64, "high": pl.Float64}
 
@@ -132,12 +133,11 @@ class Evaluation:
         """
         run = self._run(method, split)
         trial = self.trials[split]
-        parts = trial.split.test, exchange.non_links(trial)
-        scores = run.scores
+        pairs, scores = joined(trial.split.test, exchange.non_links(trial)), run.scores
         if scores is None:
-            scores = np.concatenate(list(map(run.entrant.fit(trial.split.train).score, parts)))
-        labels = (np.arange(len(scores)) < len(parts[0])).astype(np.int8)
-        return pl.concat(map(trial.split.frame, parts)).with_columns(label=labels, score=scores)
+            scores = exchange.fitted_for(run.entrant, trial, True, True).score(pairs)
+        labels = (np.arange(len(pairs)) < len(trial.split.test)).astype(np.int8)
+        return trial.split.frame(pairs).with_columns(label=labels, score=scores)
 
     def arrays(self, method: str | None = None, split: int = 0) -> tuple[Array, Floats]:
         """The labels and the scores of :meth:`scored`."""

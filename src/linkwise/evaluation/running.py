@@ -2,19 +2,27 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import Any
 
 from linkwise import progress
 from linkwise.errors import LinkwiseError, OptionError
 from linkwise.evaluation.defaults import default_methods
-from linkwise.evaluation.entrants import entrants
+from linkwise.evaluation.entrants import Entrant, entrants
 from linkwise.evaluation.exchange import outside_scores
 from linkwise.evaluation.measuring import Run, Yardstick, run
-from linkwise.evaluation.protocol import Protocol
+from linkwise.evaluation.protocol import Protocol, Trial
 from linkwise.evaluation.result import Evaluation
 from linkwise.graph import as_graph
 from linkwise.io.reading import read
 from linkwise.predictor.model import positive
+
+_ONE_BAR_UP_TO_LINKS = 50_000
+
+
+def planned(settings: Mapping[str, Any], outside: bool) -> Protocol:
+    """``outside`` says that another program's scores take part."""
+    return (Protocol.for_another_program if outside else Protocol.of)(**settings)
 
 
 def evaluate(
@@ -52,14 +60,14 @@ def evaluate(
     >>> evaluate(ring, ["random", "jaccard"]).winner
     'jaccard'
     """
-    plan = Protocol.for_another_program(**protocol) if scores else Protocol.of(**protocol)
+    plan = planned(protocol, bool(scores))
     yardstick = Yardstick(positive("k", k), lists, exact)
     rank_by = rank_by and yardstick.named(rank_by)
     network = read(os.fspath(graph)) if isinstance(graph, str | os.PathLike) else as_graph(graph)
     trials = plan.trials(network)
     first = trials[0].split
     if methods is None:
-        methods = default_methods(network, first.test.relation is not None)
+        methods = default_methods(network, plan)
 
     shared: dict[str, Any] = {"seed": int(plan.seed)}
     if not plan.by_time and first.pool is None:
@@ -72,10 +80,22 @@ def evaluate(
     if not field or len({entrant.name for entrant in field}) < len(field):
         raise OptionError("Name at least one method to evaluate, and give each a different name.")
 
+    runs, failures = _run_all(field, trials, plan, yardstick)
+    return Evaluation(network, plan, yardstick, trials, runs, failures, rank_by)
+
+
+def _run_all(
+    field: list[Entrant], trials: list[Trial], plan: Protocol, yardstick: Yardstick
+) -> tuple[dict[str, list[Run]], dict[str, str]]:
     runs: dict[str, list[Run]] = {}
     failures: dict[str, str] = {}
-    with progress.track("Evaluating", len(field) * len(trials)) as advance:
-        for entrant in field:
+    # On a large graph one run is long, so each is announced and shows its own progress.
+    large = trials[0].split.train.n_edges > _ONE_BAR_UP_TO_LINKS
+    bar = progress.track("Evaluating", len(field) * len(trials))
+    with nullcontext(lambda done: None) if large else bar as advance:
+        for number, entrant in enumerate(field, 1):
+            if large:
+                progress.note(f"Evaluating {entrant.name} ({number} of {len(field)}).")
             done: list[Run] = []
             try:
                 for trial in trials:
@@ -86,4 +106,4 @@ def evaluate(
                 kind = "" if isinstance(error, LinkwiseError) else f"{type(error).__name__}: "
                 failures[entrant.name] = f"{kind}{error}"
                 advance(len(trials) - len(done))
-    return Evaluation(network, plan, yardstick, trials, runs, failures, rank_by)
+    return runs, failures

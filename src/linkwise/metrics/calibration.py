@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from linkwise.arrays import Floats
+from linkwise.arrays import Array, Floats
 from linkwise.errors import InputError
 from linkwise.metrics.labelled import checked
 
@@ -14,7 +14,7 @@ class Calibration(NamedTuple):
 
     predicted: Floats
     observed: Floats
-    pairs: Floats
+    pairs: Array
 
 
 def calibration_curve(
@@ -27,7 +27,7 @@ def calibration_curve(
     weights = np.ones(len(labels)) if weights is None else weights
     place = np.searchsorted(np.linspace(0, 1, bins + 1)[1:-1], probabilities)
     pairs, said, found = (np.bincount(place, weights * x) for x in (1, probabilities, labels))
-    used, pairs = pairs > 0, pairs.astype(np.float64)
+    used = pairs > 0
     return Calibration(said[used] / pairs[used], found[used] / pairs[used], pairs[used])
 
 

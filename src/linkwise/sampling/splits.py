@@ -139,9 +139,10 @@ def pair_split(graph: Graph, share: float = 0.2, seed: int = 0, repeat: int = 0)
 
 
 def joined(*parts: Records) -> Records:
-    """The pairs of all the parts, in turn."""
-    ends = ([part.source for part in parts], [part.target for part in parts])
-    return Records(np.concatenate(ends[0]), np.concatenate(ends[1]))
+    """The rows of all the parts in turn, with the columns that they all have."""
+    tables = [part.columns() for part in parts]
+    shared = (name for name in tables[0] if all(name in table for table in tables))
+    return Records(**{name: np.concatenate([table[name] for table in tables]) for name in shared})
 
 
 def checked_share(share: float) -> float:

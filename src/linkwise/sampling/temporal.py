@@ -1,5 +1,6 @@
 """Splits by time, with the Core of Liben-Nowell and Kleinberg (2007)."""
 
+import dataclasses
 import datetime
 import numbers
 from typing import Any
@@ -9,6 +10,8 @@ import numpy as np
 from linkwise.arrays import Floats
 from linkwise.errors import InputError, OptionError
 from linkwise.graph import Graph
+from linkwise.graph.labels import Labels
+from linkwise.graph.nodes import NodeIndex
 from linkwise.graph.records import Records
 from linkwise.sampling.splits import Split, checked_share
 from linkwise.text import count
@@ -77,6 +80,33 @@ def temporal_split(
         )
         words += f" Pairs with a common neighbour are left out, which leaves {len(test):,}."
     return Split(train, test, words, eligible=core, excluded=near)
+
+
+def without_later_nodes(split: Split) -> Split:
+    """The split renumbered without the nodes that only the test period knows, unless it ranks them.
+
+    The training graph is then just what a user would have had at the cut.
+    """
+    train, eligible = split.train, split.non_links.eligible
+    kept = eligible | (train.adjacency().degree + train.loops > 0)
+    if kept.all():
+        return split
+    numbers = (np.cumsum(kept) - 1).astype(np.int32)
+
+    def moved(rows: Records) -> Records:
+        rows = rows.take(kept[rows.source] & kept[rows.target])
+        return dataclasses.replace(rows, source=numbers[rows.source], target=numbers[rows.target])
+
+    sides = zip((train.index.left, train.index.right), np.split(kept, [train.n_left]), strict=True)
+    left, *right = (Labels(side.take(np.flatnonzero(keep))) for side, keep in sides if side)
+    train = train.replace(
+        index=NodeIndex(left, *right),
+        attributes=None if train.attributes is None else train.attributes.filter(kept),
+        features=None if train.features is None else train.features[kept],
+        **{name: moved(getattr(train, name)) for name in ("records", "unknown", "non_links")},
+    )
+    excluded = None if split.excluded is None else moved(split.excluded)
+    return Split(train, moved(split.test), split.description, eligible[kept], excluded)
 
 
 def _cut_at_share(times: Floats, share: float) -> float:
