@@ -1,0 +1,1 @@
+"""Plots and HTML, from results that are already plain data."""
