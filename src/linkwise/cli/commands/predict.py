@@ -26,6 +26,7 @@ _COUNT = click.IntRange(min=1)
 @click.option(
     "--side", type=click.Choice(["left", "right"]), default="left", help="The side to serve."
 )
+@click.option("--explain", is_flag=True, help="Add a short reason to each row.")
 @options.output_option
 @options.method_options
 @options.graph_options
@@ -39,11 +40,13 @@ def command(
     exclude: str | None,
     among: str | None,
     side: "Side",
+    explain: bool,
     output: Path | None,
 ) -> None:
     """List the links that are most likely to be missing from GRAPH."""
     from linkwise.graph.nodes import opposite
     from linkwise.io.reading import read_nodes, read_pairs
+    from linkwise.predictor.explaining import with_reasons
 
     if top and per_node:
         raise OptionError("Choose one of --top and --per-node.")
@@ -59,7 +62,7 @@ def command(
         links = model.recommend(k, nodes, exclude=barred, among=allowed, side=side)
     else:
         links = model.top(top or _TOP, exclude=barred, among=allowed, side=side)
-    report(model, links, output)
+    report(model, with_reasons(model, links, side) if explain else links, output)
 
 
 def report(model: "Model", links: "pl.DataFrame", output: Path | None = None) -> None:

@@ -1,0 +1,29 @@
+from pathlib import Path
+
+import click
+
+from linkwise import progress
+from linkwise.cli import options
+from linkwise.errors import InputError
+
+
+@click.command("explain")
+@options.output_option
+@options.method_options
+@options.graph_options
+@click.argument("a")
+@click.argument("b")
+@options.run_options
+def command(
+    graph: options.GraphSource, choice: options.MethodChoice, a: str, b: str, output: Path | None
+) -> None:
+    """Say why the nodes A and B of GRAPH score as they do."""
+    network, fit = choice.open(graph)
+    pair = network.index.from_text([a], "left")[0], network.index.from_text([b], "right")[0]
+    if a == b and not network.bipartite:
+        raise InputError(f"The node {pair[0]!r} cannot be scored with itself. Name two nodes.")
+    explanation = fit().explain(*pair)
+    click.echo(explanation)
+    if output is not None:
+        explanation.save(output)
+        progress.note(f"Wrote the drawing to {output}.")
