@@ -6,7 +6,6 @@ from sklearn import metrics as sk
 
 import linkwise as lw
 from benchmarks import common
-from linkwise.evaluation.running import evaluate
 
 # AUC x 100 of Adamic-Adar in Zhang and Chen (2018), in the order of common.SEAL.
 PUBLISHED = [95.06, 94.45, 92.36, 89.43, 86.95, 58.79, 56.43, 95.36]
@@ -24,7 +23,7 @@ def published(data):
     table = common.Table("Published figures", "network", "figure", "published", "ours", "gap")
     for name, theirs in zip(common.SEAL, PUBLISHED, strict=True):
         graph = common.load(data, name)
-        result = evaluate(graph, "adamic-adar", repeats=10, negatives="uniform", lists=False)
+        result = lw.evaluate(graph, "adamic-adar", repeats=10, negatives="uniform", lists=False)
         ours = 100 * result.table["auc"][0]
         table.row(name, "Adamic-Adar AUC", f"{theirs:.2f}", f"{ours:.2f}", f"{ours - theirs:+.2f}")
 
@@ -39,7 +38,7 @@ def published(data):
             nodes=range(3327),
             features=sparse.load_npz(data / "citeseer" / "features.npz"),
         )
-        result = evaluate(graph, "resource-allocation", negatives=negatives, **given)
+        result = lw.evaluate(graph, "resource-allocation", negatives=negatives, **given)
         ours = 100 * result.table["mrr"][0]
         figure = f"resource allocation MRR, {words} hard negatives"
         table.row(folder.name, figure, "10.84", f"{ours:.2f}", f"{ours - 10.84:+.2f}")
@@ -52,7 +51,7 @@ def estimated_tails(data):
         graph = common.load(data, name)
         for method in ("preferential-attachment", "katz"):
             rough, exact = (
-                evaluate(graph, method, repeats=1, exact=exact).table[names] for exact in (0, 1)
+                lw.evaluate(graph, method, repeats=1, exact=exact).table[names] for exact in (0, 1)
             )
             table.row(name, method, *(f"{gap:+.5f}" for gap in (rough - exact).row(0)))
 
@@ -66,7 +65,7 @@ def against_scikit_learn(data):
         graph = common.load(data, name)
 
         def ours(graph=graph):
-            return evaluate(graph, "adamic-adar", repeats=1)
+            return lw.evaluate(graph, "adamic-adar", repeats=1)
 
         train = ours().trials[0].split.train.adjacency().to_scipy(float)
 

@@ -9,7 +9,6 @@ import pytest
 import linkwise as lw
 from linkwise.evaluation import all_non_links
 from linkwise.evaluation.entrants import Entrant
-from linkwise.evaluation.running import evaluate
 from linkwise.predictor import Scorer
 from linkwise.sampling.splits import random_split
 from linkwise.sampling.temporal import temporal_split
@@ -69,7 +68,7 @@ def test_a_dense_score_is_exact_at_the_top_and_close_below(method, kind):
 def test_exact_is_exact_on_request():
     graph = lw.Graph(random_rows(400, 1500, 0))
     notes = [
-        evaluate(graph, "random", repeats=1, exact=exact).table["note"][0]
+        lw.evaluate(graph, "random", repeats=1, exact=exact).table["note"][0]
         for exact in (False, True)
     ]
     assert notes == ["tail estimated", None]
@@ -123,7 +122,7 @@ def test_a_link_that_no_list_retrieves_is_not_found():
 def test_memory_follows_the_links():
     graph = lw.Graph(list(nx.watts_strogatz_graph(30_000, 4, 0, seed=0).edges))
     tracemalloc.start()
-    result = evaluate(graph, "adamic-adar", repeats=1)
+    result = lw.evaluate(graph, "adamic-adar", repeats=1)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert result.table["note"][0] is None

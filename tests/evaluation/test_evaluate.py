@@ -10,7 +10,6 @@ from sklearn import metrics as sk
 import linkwise as lw
 from linkwise.evaluation.defaults import default_methods
 from linkwise.evaluation.protocol import Protocol
-from linkwise.evaluation.running import evaluate
 from linkwise.predictor import Scorer
 from tests.graphs import open_pairs, pairs, planted, random_rows
 
@@ -23,21 +22,21 @@ def row(result, method=None):
 
 
 def test_six_candidates():
-    result = evaluate(pairs("a-b b-c c-d d-e"), "common-neighbors", test=pairs("a-c a-e"))
+    result = lw.evaluate(pairs("a-b b-c c-d d-e"), "common-neighbors", test=pairs("a-c a-e"))
     assert len(result.arrays()[0]) == 6
     assert row(result)["auc"] == 0.5
     assert row(result)["average_precision"] == pytest.approx(1 / 3)
 
 
 def test_a_constant_score_is_worth_nothing():
-    result = evaluate(BLOCKS, {"constant": lambda graph, asked: [1] * len(asked)})
+    result = lw.evaluate(BLOCKS, {"constant": lambda graph, asked: [1] * len(asked)})
     assert (row(result)["auc"], row(result)["lift"]) == pytest.approx((0.5, 1))
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_table_agrees_with_scikit_learn(kind):
     graph = lw.Graph(random_rows(30, 160, 0), **kind)
-    result = evaluate(graph, "preferential-attachment", repeats=1, k=5)
+    result = lw.evaluate(graph, "preferential-attachment", repeats=1, k=5)
     ours, scored = row(result), result.scored()
     assert ours["auc"] == pytest.approx(sk.roc_auc_score(*result.arrays()))
     assert ours["average_precision"] == pytest.approx(sk.average_precision_score(*result.arrays()))
@@ -50,7 +49,7 @@ def test_the_table_agrees_with_scikit_learn(kind):
 
 
 def test_recall_is_that_of_the_lists_that_users_get():
-    result = evaluate(BLOCKS, "random", repeats=1)
+    result = lw.evaluate(BLOCKS, "random", repeats=1)
     split = result.trials[0].split
     model, test = lw.fit(split.train, "random"), set(map(frozenset, split.frame().rows()))
     hits = [frozenset(pair) in test for pair in model.recommend(10)[:, :2].rows()]
@@ -75,7 +74,7 @@ def test_training_does_not_know_the_nodes_of_the_future(kind):
         {"source": [1, 3], "target": [3, 4], "weight": 1.0, "time": [48, 49]}, rows.schema
     )
     graphs = (lw.Graph(table, **kind) for table in (rows, pl.concat([rows, future])))
-    first, second = (evaluate(graph, "random", cut=30).scored() for graph in graphs)
+    first, second = (lw.evaluate(graph, "random", cut=30).scored() for graph in graphs)
     assert first.equals(second)
 
 
@@ -88,16 +87,16 @@ def test_a_hidden_link_is_not_in_the_graph_that_scores_it():
         seen.append({pair: nx.shortest_path_length(network, *pair) for pair in asked})
         return [-seen[-1][pair] for pair in asked]
 
-    evaluate(cycle, distance, split="k-fold", folds=5, negatives="uniform", lists=False)
+    lw.evaluate(cycle, distance, split="k-fold", folds=5, negatives="uniform", lists=False)
     assert [call[0, 1] for call in seen if (0, 1) in call] == [4]
 
 
 def test_a_real_lead_is_told_from_luck():
-    result = evaluate(BLOCKS, ["random", "jaccard", "sorensen"], repeats=8)
+    result = lw.evaluate(BLOCKS, ["random", "jaccard", "sorensen"], repeats=8)
     assert result.methods == ["jaccard", "sorensen", "random"]
     assert result.comparison["real"].to_list() == [False, True]
     assert "over sorensen could be luck" in result.summary()
-    assert "lead is real" in evaluate(BLOCKS, ["random", "jaccard"], repeats=1).summary()
+    assert "lead is real" in lw.evaluate(BLOCKS, ["random", "jaccard"], repeats=1).summary()
     intervals = result.intervals
     assert (intervals["low"] <= intervals["mean"]).all()
     assert (intervals["mean"] < intervals["high"]).all()
@@ -106,7 +105,7 @@ def test_a_real_lead_is_told_from_luck():
 
 def test_equal_methods_are_seldom_told_apart():
     methods = [[lw.Random(seed=2 * seed), lw.Random(seed=2 * seed + 1)] for seed in range(40)]
-    results = (evaluate(BLOCKS, pair, seed=seed) for seed, pair in enumerate(methods))
+    results = (lw.evaluate(BLOCKS, pair, seed=seed) for seed, pair in enumerate(methods))
     assert sum(result.comparison["real"][0] for result in results) <= 5
 
 
@@ -119,10 +118,10 @@ def test_the_list_decides_even_when_negatives_are_sampled():
     def blunt(graph, asked):
         return [0.5 if pair in links else float(sum(pair) % 5 == 0) for pair in asked]
 
-    result = evaluate(BLOCKS, [blunt, sharp], negatives="uniform", per_link=20)
+    result = lw.evaluate(BLOCKS, [blunt, sharp], negatives="uniform", per_link=20)
     assert result.winner == "sharp"
     assert row(result, "blunt")["auc"] > row(result, "sharp")["auc"]
-    by_auc = evaluate(BLOCKS, [blunt, sharp], negatives="uniform", per_link=20, rank_by="auc")
+    by_auc = lw.evaluate(BLOCKS, [blunt, sharp], negatives="uniform", per_link=20, rank_by="auc")
     assert by_auc.winner == "blunt"
     assert "sampled non-links" in by_auc.summary()
 
@@ -135,7 +134,7 @@ def test_a_failure_costs_only_its_row():
         "refusal": "jaccard",
         "fine": "preferential-attachment",
     }
-    result = evaluate(lw.Graph(BLOCKS, bipartite=True), methods)
+    result = lw.evaluate(lw.Graph(BLOCKS, bipartite=True), methods)
     assert result.table["method"].to_list() == ["fine", "crash", "short", "nan", "refusal"]
     assert result.table["auc"].null_count() == 4
     causes = ["ZeroDivisionError", "shape (1,)", "must be finite", "bipartite"]
@@ -153,7 +152,7 @@ def test_a_search_never_sees_the_test_links():
             seen.append(graph)
             return (lw.Jaccard() if self.good else lw.Random()).scorer(graph, state)
 
-    result = evaluate(BLOCKS, Signed, search={"signed": {"good": [False, True]}}, repeats=1)
+    result = lw.evaluate(BLOCKS, Signed, search={"signed": {"good": [False, True]}}, repeats=1)
     train, test = result.trials[0].split.train, result.trials[0].split.test
     assert row(result)["note"] == "chose good=True"
     assert [graph.n_edges < train.n_edges for graph in seen] == [True, True, False]
@@ -169,7 +168,7 @@ def test_a_users_function_is_asked_once_and_in_an_order_that_tells_nothing(negat
         calls.append(asked)
         return range(len(asked))
 
-    split = evaluate(BLOCKS, by_place, negatives=negatives, repeats=1).trials[0].split
+    split = lw.evaluate(BLOCKS, by_place, negatives=negatives, repeats=1).trials[0].split
     assert calls == [[(u, v) for u, v in open_pairs(split.train) if u < v]]
 
 
@@ -184,7 +183,7 @@ def test_a_users_object_starts_afresh_on_each_split():
         def score(self, asked):
             return (pair in self.links for pair in asked)
 
-    result = evaluate(BLOCKS, {"class": Memory, "object": Memory()})
+    result = lw.evaluate(BLOCKS, {"class": Memory, "object": Memory()})
     assert result.table["auc"].to_list() == [0.5, 0.5]
 
 
@@ -199,7 +198,7 @@ def test_calibration_is_that_of_the_best_pairs():
         def scorer(self, graph, state):
             return Halves()
 
-    result = evaluate(BLOCKS, [Sure(), "jaccard"])
+    result = lw.evaluate(BLOCKS, [Sure(), "jaccard"])
     sure = row(result, "sure")
     assert sure["calibration_error"] == pytest.approx(0.9 - sure["precision@n"])
     assert row(result, "jaccard")["calibration_error"] is None
@@ -209,7 +208,7 @@ def test_calibration_is_that_of_the_best_pairs():
 def test_relations_are_asked_one_by_one():
     rows = [(u, v, "even" if (u + v) % 2 == 0 else "odd") for u, v in map(sorted, BLOCKS)]
     graph = lw.Graph(rows, relation=3)
-    result = evaluate(
+    result = lw.evaluate(
         graph,
         {"knows": lambda graph, asked: [cell in rows for cell in asked], "blind": "jaccard"},
         split="pairs",
@@ -223,7 +222,7 @@ def test_own_test_links_are_cleaned_and_counted(file):
     train = file("source,target\n1,2\n2,3\n3,4\n4,5\n", "train.csv")
     test = file("source,target\n3,1\n1,3\n2,1\n5,5\n5,9\n", "test.csv")
     negatives = file("source,target\n1,5\n2,3\n1,3\n2,4\n", "negatives.csv")
-    result = evaluate(train, "jaccard", test=test, negatives=negatives)
+    result = lw.evaluate(train, "jaccard", test=test, negatives=negatives)
     assert result.scored()[:, :3].rows() == [(1, 3, 1), (5, 9, 1), (1, 5, 0), (2, 4, 0)]
     facts = result.describe()
     assert "training links: 1. Left out as repeats or loops: 2. Nodes added" in facts["Split"]
@@ -233,20 +232,22 @@ def test_own_test_links_are_cleaned_and_counted(file):
 def test_nodes_that_only_the_test_names_get_empty_attributes():
     nodes = pl.DataFrame({"id": ["b", "c", "d"], "age": [1, 2, 3]})
     graph = lw.Graph(pairs("b-c c-d"), nodes=nodes, features=np.eye(3))
-    train = evaluate(graph, "jaccard", test=pairs("a-c")).trials[0].split.train
+    train = lw.evaluate(graph, "jaccard", test=pairs("a-c")).trials[0].split.train
     assert train.attributes["age"].to_list() == [None, 1, 2, 3]
     assert train.features.tolist() == [[0, 0, 0], *np.eye(3).tolist()]
 
 
 def test_negatives_for_each_link_give_each_its_own_rank():
     test, rivals = [(2, 4), (0, 2)], np.array([[(0, 3), (0, 4)], [(1, 3), (0, 4)]])
-    result = evaluate(list(nx.path_graph(5).edges), "common-neighbors", test=test, negatives=rivals)
+    result = lw.evaluate(
+        list(nx.path_graph(5).edges), "common-neighbors", test=test, negatives=rivals
+    )
     assert result.metric == "mrr"
     assert row(result)["mrr"] == pytest.approx((1 + 1 / 1.5) / 2)
 
 
 def test_breakdowns_add_up_to_the_table():
-    result = evaluate([*BLOCKS, (0, 99), (70, 71)], "jaccard", split="k-fold", folds=2)
+    result = lw.evaluate([*BLOCKS, (0, 99), (70, 71)], "jaccard", split="k-fold", folds=2)
     for table in result.by_degree, result.by_distance:
         assert table["links"].sum() == len(BLOCKS) + 2
         found = np.average(table["recall@10"], weights=table["links"])
@@ -258,7 +259,7 @@ def test_breakdowns_add_up_to_the_table():
 def test_the_same_seed_gives_the_same_table():
     def table(threads, seed):
         lw.set_threads(threads)
-        result = evaluate(BLOCKS, "jaccard,random", negatives="hard", per_link=4, seed=seed)
+        result = lw.evaluate(BLOCKS, "jaccard,random", negatives="hard", per_link=4, seed=seed)
         return result.table.drop("seconds")
 
     assert table(1, 3).equals(table(2, 3))
@@ -303,12 +304,12 @@ TIMED = lw.Graph(random_rows(20, 80, 0))
 )
 def test_one_clear_message(graph, settings, words):
     with pytest.raises(lw.LinkwiseError, match=words):
-        evaluate(graph, "jaccard", **settings)
+        lw.evaluate(graph, "jaccard", **settings)
 
 
 def test_a_fitted_model_is_refused():
     with pytest.raises(lw.OptionError, match="has seen the test links"):
-        evaluate(BLOCKS, [lw.fit(BLOCKS, "jaccard")])
+        lw.evaluate(BLOCKS, [lw.fit(BLOCKS, "jaccard")])
 
 
 @pytest.mark.skipif("LINKWISE_DATA" not in os.environ, reason="needs the benchmark networks")
@@ -316,5 +317,5 @@ def test_the_published_mrr_on_citeseer():
     folder = Path(os.environ["LINKWISE_DATA"]) / "heart-citeseer"
     with np.load(folder / "hard_test.npz") as file:
         given = {"test": folder / "test_pos.txt", "negatives": file["pairs"], "lists": False}
-    result = evaluate(folder / "train_pos.txt", "resource-allocation", **given)
+    result = lw.evaluate(folder / "train_pos.txt", "resource-allocation", **given)
     assert round(100 * row(result)["mrr"], 2) == 10.84

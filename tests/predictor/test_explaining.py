@@ -85,7 +85,6 @@ def test_short_reasons():
     assert with_reasons(model, links.clear()).is_empty()
 
 
-@pytest.mark.skipif("auto" not in lw.families.registry.families(), reason="no auto")
 def test_the_reasons_of_auto_add_up_to_its_score():
     model = lw.fit(planted(8, 20))
     why = model.explain(*model.top(1).row(0)[:2])

@@ -4,7 +4,6 @@ import sys
 import pytest
 
 import linkwise as lw
-from linkwise.evaluation.running import evaluate
 from linkwise.report.plots import PLOTS
 from tests.graphs import pairs, planted
 
@@ -18,7 +17,7 @@ def result():
     hubs = [(end, other) for end in NAMES[:2] for other in [*NAMES[2:], *"uvwxyz"]]
     graph = lw.Graph([(f"n{u}", f"n{v}") for u, v in planted(inside=0.45)] + hubs)
     methods = {ENTRANT: "resource-allocation", "random": "random", "<i>": lambda *_: {}["<u>"]}
-    return evaluate(graph, methods, repeats=2)
+    return lw.evaluate(graph, methods, repeats=2)
 
 
 @pytest.fixture(scope="module")
@@ -98,6 +97,6 @@ def test_a_notebook_gets_escaped_html(result):
     ],
 )
 def test_the_least_of_results_still_makes_a_page(tmp_path, methods, words):
-    result = evaluate(pairs("a-b b-c c-d"), methods, negatives="uniform", lists=False, repeats=1)
+    result = lw.evaluate(pairs("a-b b-c c-d"), methods, negatives="uniform", lists=False, repeats=1)
     result.to_html(tmp_path / "page.html")
     assert words in (tmp_path / "page.html").read_text(encoding="utf-8")

@@ -27,7 +27,8 @@ ALWAYS_EXACT = 1 << 21
 _PAIRS_PER_CHUNK = 1 << 20
 _SPARSE_SHARE = 0.75
 _SPARSE_PAIRS_PER_LINK = 100
-_SHORTEST_LIST = 32
+_AMPLE_LIST = 32
+_FEWEST_SOURCES = 32
 _DEEPENING = 6
 _FEWEST_CHUNKS = 16
 
@@ -183,10 +184,12 @@ class _ByLists:
         """Ask for short lists, and for longer ones from the nodes that have more to tell."""
         sources, longest = self.space.sources, len(self.space.targets)
         usual = np.mean(self.sample > self.bar) * longest
-        depth = max(_SHORTEST_LIST, 2 * self.k, int(3 * usual))
+        # Lists past k sharpen MRR, and are asked for as far as they come cheap.
+        ample = min(_AMPLE_LIST, _PAIRS_PER_CHUNK // len(sources))
+        depth = max(self.k, ample, int(usual * (3 if self.bar == self.scorer.floor else 1)))
         while len(sources):
             depth = min(depth, longest + 1)
-            even = max(_SHORTEST_LIST, len(sources) // _FEWEST_CHUNKS)
+            even = max(_FEWEST_SOURCES, len(sources) // _FEWEST_CHUNKS)
             size = max(1, min(self.scorer.sources_per_chunk, _PAIRS_PER_CHUNK // depth, even))
             chunks = [sources[span] for span in threads.spans(len(sources), size)]
             unfinished = []

@@ -24,5 +24,5 @@ def default_methods(graph: Graph, protocol: Protocol) -> list[str]:
     by_relation = protocol.split == "pairs" and graph.relations is not None
     names = [name for name, most in _MOST_LINKS.items() if graph.n_edges <= most]
     kinds = {kind for kind in ("directed", "bipartite") if getattr(graph, kind)}
-    names = [name for name in names + ["irm"] * by_relation if name in registry.families()]
+    names += ["irm"] * by_relation
     return [name for name in names if kinds <= registry.method_class(name).tags]
