@@ -61,7 +61,7 @@ def test_recall_is_that_of_the_lists_that_users_get():
 def test_training_never_sees_the_test_links():
     train, tests = BLOCKS[10:], (BLOCKS[:5], BLOCKS[5:10])
     methods = default_methods(lw.Graph(train), Protocol())[:2]
-    results = [evaluate(train, methods, test=test) for test in tests]
+    results = [lw.evaluate(train, methods, test=test) for test in tests]
     for name in methods:
         first, second = (r.scored(name).drop("label").sort("source", "target") for r in results)
         assert first.equals(second)
