@@ -14,7 +14,7 @@ from linkwise.predictor.options import options_of
 from tests.graphs import AWKWARD, open_pairs, planted, random_rows
 
 METHODS = list(registry.families())
-KNOW_NO_BLOCKS = {"random", "preferential-attachment", "total-neighbors"}
+KNOW_NO_BLOCKS = {"random", "shortest-path", "preferential-attachment", "total-neighbors"}
 ORDINARY = {"blocks", "weighted and timed", "directed", "bipartite"}
 
 
