@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from linkwise.arrays import Array, Floats
+from linkwise.arrays import Array, Floats, Offsets
 from linkwise.families._row_scorer import SourceMethod
 from linkwise.families._weights import positive_weights
 from linkwise.graph import Adjacency, Graph
@@ -47,3 +47,11 @@ def transitions(arcs: Adjacency) -> Adjacency:
 def components(arcs: Adjacency) -> Any:
     """The strongly connected component of each node."""
     return sparse.csgraph.connected_components(arcs.to_scipy(), connection="strong")[1]
+
+
+def reach(arcs: Adjacency, steps: int, most: int | None = None) -> Offsets:
+    """The walks of up to this many steps from each node, counted up to ``most``, or else to n."""
+    walks, matrix = np.ones(arcs.n_rows, np.int64), arcs.with_values(None).to_scipy(np.int64)
+    for _ in range(steps):
+        walks = np.minimum(1 + matrix @ walks, most or arcs.n_rows)
+    return walks

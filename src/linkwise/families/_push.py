@@ -6,7 +6,6 @@ It is dropped or, for a walk, taken as if both had spread over their whole compo
 symmetric, so is the result.
 """
 
-
 import numpy as np
 
 from linkwise import threads

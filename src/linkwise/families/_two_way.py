@@ -45,6 +45,9 @@ class TwoWayScorer(SourceScorer):
         _look_up(self._rows(roots), bounds, targets, Tally.room(self.n), scores)
         return scores
 
+    def one_way_pairs(self, sources: Nodes, targets: Nodes) -> Floats:
+        return super().pairs(sources, targets)
+
     def pairs(self, sources: Nodes, targets: Nodes) -> Floats:
         if not self._two_way:
             return super().pairs(sources, targets)

@@ -1,8 +1,8 @@
 import numpy as np
 
-from linkwise.arrays import Floats, Nodes, i64
+from linkwise.arrays import Floats, Nodes, Offsets, i64
 from linkwise.compiling import kernel
-from linkwise.families._arcs import AlongArcs, transitions
+from linkwise.families._arcs import AlongArcs, reach, transitions
 from linkwise.families._two_way import TwoWayScorer
 from linkwise.graph import Graph
 from linkwise.kernels.lanes import Matrix
@@ -38,21 +38,18 @@ class PropFlow(AlongArcs):
         arcs, cutoff = transitions(self.arcs(graph)), self.cutoff
         if cutoff is None:
             cutoff = 0.0 if graph.n_nodes * len(arcs.indices) <= _EXACT_WORK else _CUTOFF
-        reach, matrix = np.ones(graph.n_nodes), arcs.with_values(None).to_scipy()
-        for _ in range(self.steps):
-            reach = np.minimum(1 + matrix @ reach, graph.n_nodes)
-        return _Flow(graph, Matrix.of(arcs), self.steps, cutoff, reach)
+        return _Flow(graph, Matrix.of(arcs), self.steps, cutoff, reach(arcs, self.steps))
 
 
 class _Flow(TwoWayScorer):
     def __init__(
-        self, graph: Graph, arcs: Matrix, steps: int, cutoff: float, reach: Floats
+        self, graph: Graph, arcs: Matrix, steps: int, cutoff: float, room: Offsets
     ) -> None:
-        super().__init__(graph, reach.astype(np.int64))
-        self._arcs, self._steps, self._cutoff, self._reach = arcs, steps, cutoff, reach
+        super().__init__(graph, room)
+        self._arcs, self._steps, self._cutoff, self._room = arcs, steps, cutoff, room
 
     def one_way(self, sources: Nodes) -> Lists:
-        room = int(self._reach[sources].sum())
+        room = int(self._room[sources].sum())
         out = Lists(np.zeros(len(sources), np.int64), np.empty(room, np.int32), np.empty(room))
         scratch = Tally.room(self.n), np.empty(self.n + 2)
         _flow(self._arcs, self._steps, self._cutoff, sources, *scratch, out)

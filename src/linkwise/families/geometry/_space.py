@@ -1,0 +1,127 @@
+"""What common neighbours tell about a hidden distance d (Sarkar, Chakrabarti and Moore 2010).
+
+A node of radius r is a common neighbour of a pair with the chance A(r, r, d). Nodes are put in
+classes by radius, so that a pair's evidence is one binomial count for each class.
+"""
+
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from scipy import sparse, special
+
+from linkwise import threads
+from linkwise.arrays import Array, Floats, Nodes, Offsets, i64, run_starts, u32
+from linkwise.compiling import kernel
+from linkwise.graph import Adjacency
+from linkwise.kernels import balls
+
+Limits = Literal["exact", "printed"]
+
+_MOST_CLASSES = 16
+_GRID = 1024
+_NOISE = 1e-3
+"""The common neighbours that a pair has by sheer chance, so that no count is impossible."""
+
+
+class Space:
+    """``arcs`` lists the nodes within whose radius each node lies."""
+
+    def __init__(self, arcs: Adjacency, radii: Floats, dimension: float) -> None:
+        self.arcs, self.dimension, self.n = arcs, dimension, arcs.n_rows
+        real = radii > 0
+        levels = np.unique(radii[real])
+        if len(levels) > _MOST_CLASSES:
+            edges = np.geomspace(levels[0], levels[-1], _MOST_CLASSES + 1)[:-1]
+            levels = levels[np.unique(np.searchsorted(levels, edges))]
+        self.classes = (np.searchsorted(levels, radii, "right") - 1).clip(min=0).astype(np.int32)
+        self.members = np.bincount(self.classes[real])
+        self.least, self.most = levels, np.zeros(len(levels))
+        np.maximum.at(self.most, self.classes, radii)
+        sizes = np.bincount(self.classes, balls.volume(radii, dimension)) / self.members
+        self.typical = balls.radius_of(sizes, dimension)
+
+    def counts(self, sources: Nodes, targets: Nodes) -> Nodes:
+        """Each pair's common neighbours in each class. Pairs in runs by source are fastest."""
+        counts, arcs = np.zeros((len(sources), len(self.members)), np.int32), self.arcs
+        bounds = np.append(run_starts(sources), len(sources))
+        marks = np.zeros(self.n, np.int32)
+        _count(arcs.indptr, arcs.indices, self.classes, sources, bounds, targets, marks, counts)
+        return counts
+
+    def likeliest(self, counts: Nodes) -> Floats:
+        """The maximum-likelihood distance, on a grid that is finer where radii are small."""
+        grid, per_neighbor, base = self._likelihood
+        best = np.empty(len(counts))
+        for span in threads.spans(len(counts), 256):
+            best[span] = grid[(sparse.csr_array(counts[span]) @ per_neighbor + base).argmax(axis=1)]
+        return best
+
+    @cached_property
+    def _likelihood(self) -> tuple[Floats, Floats, Floats]:
+        grid = np.unique(np.outer(self.typical, np.linspace(0, 2, _GRID // len(self.typical))))
+        radii, noise = self.typical[:, None], _NOISE / self.n
+        chances = noise + (1 - 2 * noise) * np.minimum(
+            balls.overlap(radii, radii, grid, self.dimension), 1
+        )
+        return grid, special.logit(chances), self.members @ np.log1p(-chances)
+
+    def upper(self, counts: Nodes, risk: float, limits: Limits) -> Floats:
+        """The least upper bound from Q_R, the common neighbours among nodes of radius up to R."""
+        counts, trials = counts.cumsum(axis=1), self.members.cumsum()
+        found, radii = np.arange(counts.max(initial=0) + 1)[:, None], self.most
+        shared = _share_at_least(found, trials, risk / len(trials), limits)
+        if limits == "exact":
+            bounds = np.where(found > 0, balls.distance_of(shared, radii, self.dimension), np.inf)
+        else:
+            share = np.clip(shared / balls.volume(radii, self.dimension), 0, 1)
+            bounds = np.where(
+                share > 0, 2 * radii * np.sqrt(1 - share ** (2 / self.dimension)), np.inf
+            )
+        return bounds[counts, np.arange(len(trials))].min(axis=1)
+
+    def lower(self, counts: Nodes, risk: float, limits: Limits) -> Floats:
+        """The greatest lower bound from T_R, the same among nodes of radius at least R."""
+        counts = counts[:, ::-1].cumsum(axis=1)
+        trials = np.maximum(self.members[::-1].cumsum() - 2, 0)  # the pair may be among them
+        found, radii = np.arange(counts.max(initial=0) + 1)[:, None], self.least[::-1]
+        shared = 1 - _share_at_least(trials - found, trials, risk / len(trials), limits)
+        if limits == "exact":
+            bounds = balls.distance_of(shared, radii, self.dimension)
+        else:
+            share = np.clip(shared / balls.volume(radii, self.dimension), 0, 1)
+            bounds = 2 * radii * (1 - share ** (1 / self.dimension))
+        return bounds[counts, np.arange(len(trials))].max(axis=1)
+
+
+def _share_at_least(found: Array, trials: Offsets, risk: float, limits: Limits) -> Floats:
+    """A lower limit of a chance, wrong with at most this risk.
+
+    Exact limits are Clopper and Pearson's. The printed ones are the empirical Bernstein bound
+    for equal radii and Hoeffding's for a sweep.
+    """
+    found = np.clip(found, 0, trials)
+    if limits == "exact":
+        return np.where(
+            found > 0, special.betaincinv(np.maximum(found, 1), trials - found + 1, risk), 0
+        )
+    size = np.maximum(trials, 2)
+    if len(trials) > 1:
+        return found / size - np.sqrt(np.log(1 / risk) / (2 * size))
+    variance, log = found * (1 - found / size) / (size - 1), np.log(2 / risk)
+    return found / size - np.sqrt(2 * variance * log / size) - 7 * log / (3 * (size - 1))
+
+
+@kernel
+def _count(
+    indptr: Offsets, indices: Nodes, classes: Nodes, sources: Nodes, bounds: Offsets,
+    targets: Nodes, marks: Nodes, counts: Nodes,
+) -> None:  # fmt: skip
+    for run in range(len(bounds) - 1):
+        source = i64(sources[bounds[run]])
+        for node in indices[indptr[source] : indptr[source + 1]]:
+            marks[u32(node)] = run + 1
+        for pair in range(bounds[run], bounds[run + 1]):
+            for node in indices[indptr[targets[pair]] : indptr[targets[pair] + 1]]:
+                if marks[u32(node)] == run + 1:
+                    counts[pair, classes[node]] += 1
