@@ -14,3 +14,9 @@ def printable(text: object) -> str:
 def count(number: int, noun: str) -> str:
     """``1 link``, ``2,048 links``."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def shortened(value: object, most: int = 160) -> str:
+    """``repr(value)``, cut to a length that suits a message."""
+    text = repr(value[: most + 1] if isinstance(value, str | list) else value)
+    return text if len(text) <= most else f"{text[:most]}..."

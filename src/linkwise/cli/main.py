@@ -1,6 +1,7 @@
 """The ``linkwise`` program. A command is registered by having a file in ``commands``."""
 
 import importlib
+import io
 import os
 import pkgutil
 import sys
@@ -29,7 +30,9 @@ def run(arguments: list[str] | None = None) -> int:
     try:
         return cli.main(arguments, prog_name="linkwise", standalone_mode=False) or 0
     except click.ClickException as error:
-        error.show()
+        shown = io.StringIO()
+        error.show(shown)
+        click.echo("\n".join(map(printable, shown.getvalue().splitlines())), err=True)
         return error.exit_code
     except click.Abort:
         return _INTERRUPTED
@@ -41,6 +44,8 @@ def run(arguments: list[str] | None = None) -> int:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that lacks a letter
     status = run()
     if status == _INTERRUPTED:
         os._exit(status)  # A normal exit would wait for the chunks that are still running.

@@ -11,11 +11,13 @@ import click
 
 from linkwise import progress, threads
 from linkwise.errors import OptionError
+from linkwise.io import NETWORK_ENDINGS, TABLE_ENDINGS
 from linkwise.text import count
 
 if TYPE_CHECKING:
     from linkwise.graph import Graph
     from linkwise.io.reading import Reading
+    from linkwise.io.source import Source
     from linkwise.predictor import Method, Model
 
 Command = Callable[..., Any]
@@ -45,7 +47,10 @@ class InputFile(click.ParamType[str]):
     name = "file"
 
     def convert(self, value: Any, param: Any, ctx: Any) -> str:
-        ctx.meta.setdefault("inputs", []).append(value)
+        inputs = ctx.meta.setdefault("inputs", [])
+        if value == "-" and value in inputs:
+            self.fail("standard input can be read only once.", param, ctx)
+        inputs.append(value)
         return value
 
 
@@ -61,23 +66,41 @@ class GraphSource:
     relation: str | None
     header: bool | None
     nodes: str | None
+    format: str | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+    day_first: bool | None = None
+    sheet: str | None = None
+
+    @functools.cached_property
+    def file(self) -> "Source":
+        from linkwise.io.source import FileOptions, Source
+
+        options = {
+            field.name: getattr(self, field.name) for field in dataclasses.fields(FileOptions)
+        }
+        return Source(self.path, FileOptions(**options))
 
     def read(self) -> "Reading":
         """Read the graph, and say what was found."""
         from linkwise.io.reading import read_described
 
-        reading = read_described(**vars(self))
+        reading = read_described(**dataclasses.asdict(self) | {"path": self.file})
+        del self.__dict__["file"]  # It is used up.
         graph = reading.graph
         others = [count(graph.n_repeats, "repeated row")] * bool(graph.n_repeats)
         others += [count(graph.n_loops, "loop")] * bool(graph.n_loops)
-        progress.note(f"Read {self.path}: {', '.join([graph.describe(), *others])}.")
+        saved = f"a model of {reading.model.method.name} on " if reading.model else ""
+        progress.note(f"Read {self.path}: {saved}{', '.join([graph.describe(), *others])}.")
         return reading
 
 
 def _column(role: str, meaning: str) -> Decorator:
-    return click.option(
-        f"--{role}", metavar="COLUMN", help=f"{meaning}: a name, or a number from 1."
+    takes = (
+        "a name or a number from 1" if role in ("source", "target") else "a name, number or none"
     )
+    return click.option(f"--{role}", metavar="COLUMN", help=f"{meaning}: {takes}.")
 
 
 graph_options = group(
@@ -93,6 +116,12 @@ graph_options = group(
     _column("relation", "The kind of links"),
     click.option("--header/--no-header", default=None, help="Whether the first row names columns."),
     click.option("--nodes", type=InputFile(), help="A table of nodes and their attributes."),
+    click.option("--format", metavar="NAME", help="Such as table, matrix, pajek or gml."),
+    click.option("--separator", metavar="MARK", help="One character, tab or space."),
+    click.option("--encoding", metavar="NAME", help="If neither Unicode nor Windows-1252."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    click.option("--day-first/--month-first", default=None, help="How to read 01/02/2024."),
+    click.option("--sheet", "--part", "sheet", metavar="NAME", help="Which sheet or packed file."),
 )
 
 
@@ -122,10 +151,32 @@ class MethodChoice:
     def open(
         self, source: GraphSource, default: str = "auto"
     ) -> tuple["Graph", Callable[[], "Model"]]:
-        """The graph that a command works on, and a function that gives its model."""
-        method = self.create(default)  # first, so that a typing slip does not wait for a long read
-        graph = source.read().graph
-        return graph, lambda: method.fit(graph)
+        """The graph that a command works on, and a function that gives its model.
+
+        A saved model serves as it is, unless another method or other options are asked for.
+        """
+        if source.file.container != "model":
+            method = self.create(default)  # first, so that a slip does not wait for a long read
+            graph = source.read().graph
+            return graph, lambda: method.fit(graph)
+        saved = source.read().model
+        assert saved is not None
+        method = self._amending(saved.method)
+        if method == saved.method:
+            return saved.graph, lambda: saved
+        progress.note(f"Fitting {method.name} anew to the saved graph, as the options ask.")
+        return saved.graph, lambda: method.fit(saved.graph)
+
+    def _amending(self, saved: "Method") -> "Method":
+        from linkwise.families import registry
+        from linkwise.predictor.options import options_of
+
+        if self.method and registry.method_class(self.method) is not type(saved):
+            return self.create()
+        specs = options_of(type(saved))
+        typed = {name.replace("-", "_"): text for name, text in self.settings().items()}
+        changes = {k: specs[k].parsed(text) if k in specs else text for k, text in typed.items()}
+        return registry.create(saved.name, {k: getattr(saved, k) for k in specs} | changes)
 
 
 method_options = group(
@@ -161,16 +212,25 @@ def run_options(command: Command) -> Command:
     return cores(quiet(command))
 
 
-def output_option(command: Command) -> Command:
-    """``-o FILE``, checked before the command does any work."""
+def output_to(*endings: str, help: str = "", required: bool = False) -> Decorator:
+    """``-o FILE`` with one of these endings, or with any. It is checked before any work."""
 
-    @functools.wraps(command)
-    def checked(output: Path | None, **values: Any) -> Any:
-        if output is not None:
-            from linkwise.io.writing import check_destination
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def checked(output: Path | None, **values: Any) -> Any:
+            if output is not None:
+                from linkwise.io.writing import check_destination
 
-            check_destination(output, click.get_current_context().meta.get("inputs", []))
-        return command(output=output, **values)
+                inputs = click.get_current_context().meta.get("inputs", [])
+                check_destination(output, inputs, endings)
+            return command(output=output, **values)
 
-    path = click.Path(dir_okay=False, path_type=Path)
-    return click.option("-o", "--output", type=path, help="Write to a file.")(checked)
+        path = click.Path(dir_okay=False, path_type=Path)
+        text = help or f"Write to a file: {' '.join(endings)}"
+        return click.option("-o", "--output", type=path, required=required, help=text)(checked)
+
+    return decorate
+
+
+output_option = output_to(*TABLE_ENDINGS)
+network_output_option = output_to(*NETWORK_ENDINGS)

@@ -7,23 +7,25 @@ from typing import Any
 import polars as pl
 
 from linkwise import progress
-from linkwise.io.writing import write_frame
+from linkwise.graph import Graph
+from linkwise.graph.nodes import Side
+from linkwise.io.writing import write, write_text
 from linkwise.text import count, printable
 
-_ROWS_PER_WRITE = 1 << 16
 _MOST_ROWS_SHOWN = 2000
 
 
-def emit(frame: pl.DataFrame, output: Path | None = None) -> None:
+def emit(
+    frame: pl.DataFrame, output: Path | None = None, graph: Graph | None = None, side: Side = "left"
+) -> None:
+    """Give a result. ``graph`` and ``side`` serve a GraphML file, as in :func:`write`."""
     if output is not None:
-        write_frame(frame, output)
+        write(frame, output, graph, side)
         progress.note(f"Wrote {count(frame.height, 'row')} to {output}.")
     elif sys.stdout.isatty():
         _show(frame)
     else:
-        for start in range(0, max(frame.height, 1), _ROWS_PER_WRITE):
-            text = frame.slice(start, _ROWS_PER_WRITE).write_csv(include_header=not start)
-            sys.stdout.buffer.write(text.encode())
+        write_text(frame, sys.stdout.buffer)
         sys.stdout.flush()
 
 

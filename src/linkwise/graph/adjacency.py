@@ -74,7 +74,8 @@ class Adjacency:
         """Whether each pair is an entry."""
         if not len(rows):
             return np.zeros(0, np.bool_)
-        return self.with_values(None).to_scipy()[rows, columns]
+        pairs = (np.require(ends, requirements="W") for ends in (rows, columns))  # for SciPy
+        return self.with_values(None).to_scipy()[tuple(pairs)]
 
     def with_values(self, values: Array | None) -> Self:
         return type(self)(self.indptr, self.indices, self.n_columns, values)

@@ -8,42 +8,45 @@ from scipy import sparse
 
 from linkwise.arrays import Floats, Nodes
 from linkwise.errors import InputError
-from linkwise.graph.convert import EdgeTable
+from linkwise.graph.edge_table import EdgeTable
 from linkwise.graph.labels import Labels
 from linkwise.graph.nodes import NodeIndex
 from linkwise.graph.records import Records
+from linkwise.graph.values import parsed
 
 
-def index_nodes(table: EdgeTable, bipartite: bool) -> tuple[NodeIndex, Nodes, Nodes, Nodes | None]:
-    """The nodes, and the positions of the sources, the targets and the node table's rows."""
+def index_nodes(
+    table: EdgeTable, listings: list[pl.DataFrame], bipartite: bool
+) -> tuple[NodeIndex, Nodes, Nodes, list[Nodes]]:
+    """The nodes, and the positions of the sources, the targets and each node table's rows."""
     source, target = table.columns["source"], table.columns["target"]
-    listed = [] if table.nodes is None else [table.nodes.to_series(0)]
+    listed = [nodes.to_series(0) for nodes in listings]
     if bipartite:
-        lefts, rights = [source, *table.sides[:1]], [target, *table.sides[1:]]
-        on_right = _listed_on_right(table.nodes, lefts, rights)
-        lefts += [column.gather(np.flatnonzero(~on_right)) for column in listed]
-        rights += [column.gather(np.flatnonzero(on_right)) for column in listed]
-        left, at_left = Labels.factorize(lefts)
-        right, at_right = Labels.factorize(rights)
-        index, sources, targets = NodeIndex(left, right), at_left[0], at_right[0] + len(left)
-        rows = np.empty(len(on_right), np.int32)
-        if listed:
-            rows[~on_right], rows[on_right] = at_left[-1], at_right[-1] + len(left)
+        lefts, rights, sides = [source], [target], []
+        for nodes, column in zip(listings, listed, strict=True):
+            sides.append(_listed_on_right(nodes, lefts, rights))
+            lefts.append(column.gather(np.flatnonzero(~sides[-1])))
+            rights.append(column.gather(np.flatnonzero(sides[-1])))
+        left, (sources, *at_left) = Labels.factorize(lefts)
+        right, (targets, *at_right) = Labels.factorize(rights)
+        index, targets = NodeIndex(left, right), targets + len(left)
+        rows = [np.empty(len(on_right), np.int32) for on_right in sides]
+        for at, on_right, in_left, in_right in zip(rows, sides, at_left, at_right, strict=True):
+            at[~on_right], at[on_right] = in_left, in_right + len(left)
     else:
-        labels, (sources, targets, *others) = Labels.factorize([source, target, *listed])
-        index, rows = NodeIndex(labels), others[0] if others else np.empty(0, np.int32)
-    if len(rows) and np.bincount(rows).max() > 1:
-        twice = listed[0][int(np.bincount(rows)[rows].argmax())]
-        raise InputError(f"The node table lists {twice!r} more than once. Keep one row per node.")
-    return index, sources, targets, rows if listed else None
+        labels, (sources, targets, *rows) = Labels.factorize([source, target, *listed])
+        index = NodeIndex(labels)
+    for column, at in zip(listed, rows, strict=True):
+        if len(at) and np.bincount(at).max() > 1:
+            twice = column[int(np.bincount(at)[at].argmax())]
+            raise InputError(
+                f"The node table lists {twice!r} more than once. Keep one row per node."
+            )
+    return index, sources, targets, rows
 
 
-def _listed_on_right(
-    nodes: pl.DataFrame | None, lefts: list[pl.Series], rights: list[pl.Series]
-) -> Any:
+def _listed_on_right(nodes: pl.DataFrame, lefts: list[pl.Series], rights: list[pl.Series]) -> Any:
     """For each row of a bipartite graph's node table, whether it is on the right side."""
-    if nodes is None:
-        return np.zeros(0, np.bool_)
     if "side" in nodes.columns[1:]:
         sides = nodes["side"].cast(pl.String).str.to_lowercase()
         if not sides.is_in(["left", "right"]).fill_null(False).all():
@@ -71,28 +74,35 @@ def make_records(table: EdgeTable, sources: Nodes, targets: Nodes) -> tuple[Reco
 
 def as_numbers(column: pl.Series, role: str) -> Floats:
     """Weights or times as finite floats; dates become seconds since 1970."""
-    try:
-        if role == "time" and (column.dtype == pl.Date or column.dtype == pl.Datetime):
-            numbers = column.dt.epoch("us").to_numpy() / 1e6
-        else:
-            numbers = column.cast(pl.Float64, strict=False).to_numpy(writable=True)
-    except pl.exceptions.PolarsError:
-        numbers = np.full(len(column), np.nan)
-    if not np.isfinite(numbers).all():
-        row = int(np.isfinite(numbers).argmin())
-        kind = "a number or a date" if role == "time" else "a finite number"
-        raise InputError(f"The {role} in row {row + 1} is {column[row]!r}, which is not {kind}.")
-    return numbers
+    column = parsed(column, role)
+    if column.dtype.is_temporal():
+        return column.dt.epoch("us").to_numpy() / 1e6
+    return column.to_numpy(writable=True)
 
 
-def align_attributes(nodes: pl.DataFrame | None, rows: Nodes | None, n: int) -> pl.DataFrame | None:
-    """The node table's attributes with one row per position; unlisted nodes get nulls."""
-    if nodes is None or rows is None or nodes.width == 1:
-        return None
+def align_attributes(nodes: pl.DataFrame, rows: Nodes, n: int) -> pl.DataFrame:
+    """A node table's attributes with one row per position; unlisted nodes get nulls."""
+    return nodes.select(pl.nth(range(1, nodes.width)).gather(rows_by_position(rows, n)))
+
+
+def merge_attributes(
+    listings: list[pl.DataFrame], rows: list[Nodes], index: NodeIndex
+) -> pl.DataFrame | None:
+    """The attributes of all node tables, the later winning."""
+    columns: dict[str, pl.Series] = {}
+    for nodes, at in zip(listings, rows, strict=True):
+        if nodes.width > 1:
+            columns |= align_attributes(nodes, at, len(index)).to_dict()
+    if index.right is not None:
+        columns.pop("side", None)
+    return pl.DataFrame(columns) if columns else None
+
+
+def rows_by_position(positions: Nodes, n: int) -> pl.Series:
+    """For each of ``n`` positions the row that has it, or null."""
     row_of = np.full(n, np.nan)
-    row_of[rows] = np.arange(len(rows))
-    order = pl.Series(row_of, nan_to_null=True).cast(pl.UInt32)
-    return nodes.select(pl.nth(range(1, nodes.width)).gather(order))
+    row_of[positions] = np.arange(len(positions))
+    return pl.Series(row_of, nan_to_null=True).cast(pl.UInt32)
 
 
 def align_features(features: Any, rows: Nodes | None, n: int) -> Any:

@@ -1,55 +1,85 @@
 """From pairs, arrays and frames to named columns, and which column plays which role."""
 
+import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+import sys
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from linkwise.errors import InputError, did_you_mean
+from linkwise.text import shortened
 
 Column = str | int
 """A column's name, or its number counted from 1."""
+Asked = Mapping[str, Column | None]
+"""The column that the user named for each role."""
 
-_END_NAMES = [
+EXTRA_ROLES = ("weight", "time", "relation")
+
+_ENDS = [
     ("source", "target"),
     ("from", "to"),
     ("src", "dst"),
     ("src", "dest"),
+    ("src", "tgt"),
+    ("src", "trg"),
     ("source", "destination"),
     ("origin", "destination"),
-    ("sourceid", "targetid"),
-    ("fromnodeid", "tonodeid"),
-    ("node1", "node2"),
-    ("nodea", "nodeb"),
-    ("id1", "id2"),
-    ("protein1", "protein2"),
-    ("gene1", "gene2"),
+    ("origin", "dest"),
     ("sender", "receiver"),
     ("sender", "recipient"),
+    ("citing", "cited"),
+    ("follower", "followee"),
     ("user", "item"),
-    ("userid", "itemid"),
     ("left", "right"),
     ("head", "tail"),
 ]
+_THINGS = "node|vertex|id|name|protein|gene|symbol|interactor|drug|user|person|author|entity|item"
+_FIRST_OF_TWO = re.compile(rf"(?P<stem>.*(?:{_THINGS}))(?P<mark>[1ai])")
+_SECOND = {"1": "2", "a": "b", "i": "j"}
 _ROLE_NAMES = {
-    "weight": ("weight", "weights", "strength"),
-    "time": ("time", "timestamp", "date", "datetime"),
+    "weight": ("weight", "weights", "edgeweight", "strength", "combinedscore"),
+    "time": ("timestamp", "datetime", "date", "time", "unixtime"),
     "relation": ("relation",),
 }
-_NODE_NAMES = ("id", "node", "nodeid", "name", "label")
+_NODE_NAMES = ("id", "node", "nodeid", "vertex", "name", "nodename", "label", "nodes", "names")
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[\s_.-]", "", name).casefold()
+def plain(name: str) -> str:
+    """A column's name without case, spacing, punctuation or a unit in brackets."""
+    return re.sub(r"(?<=.)[(\[][^()\[\]]*[)\]]\s*$|[\W_]", "", name).casefold() or name
+
+
+def _by_plain(names: Sequence[str]) -> dict[str, str]:
+    first: dict[str, str] = {}
+    for name in names:
+        first.setdefault(plain(name), name)
+    return first
+
+
+def _end_names(keys: Collection[str]) -> Iterator[tuple[str, str]]:
+    """Names that the two ends might have, likeliest first."""
+    for kind in ("", "id", "node", "nodeid", "name", "label"):
+        yield from ((source + kind, target + kind) for source, target in _ENDS)
+    for key in keys:
+        if match := _FIRST_OF_TWO.fullmatch(key):
+            yield key, match["stem"] + _SECOND[match["mark"]]
+        elif not re.search("date|time|year|weight|port$", key):
+            for source, target in _ENDS:
+                if key.startswith(source):
+                    yield key, target + key.removeprefix(source)
+                elif key.endswith(source):
+                    yield key, key.removesuffix(source) + target
 
 
 def recognised(names: Sequence[str]) -> dict[str, str]:
     """The roles that columns claim by their names alone."""
-    by_plain = {_plain(name): name for name in reversed(names)}
+    by_plain = _by_plain(names)
     roles = {}
-    for source, target in _END_NAMES:
+    for source, target in _end_names(by_plain):
         if source in by_plain and target in by_plain:
             roles = {"source": by_plain[source], "target": by_plain[target]}
             break
@@ -59,42 +89,61 @@ def recognised(names: Sequence[str]) -> dict[str, str]:
     return roles
 
 
-def assign_roles(names: Sequence[str], asked: Mapping[str, Column | None]) -> dict[str, str]:
-    """The column for each role: as asked, else by its name, else the first free ones as ends."""
-    roles = {role: _named(column, names) for role, column in asked.items() if column is not None}
+def named_roles(names: Sequence[str], asked: Asked) -> dict[str, str]:
+    """The roles that are asked for or recognised. ``False`` or ``"none"`` leaves one out."""
+    unwanted = {
+        role
+        for role in EXTRA_ROLES
+        if asked.get(role) is False or (asked.get(role) == "none" and "none" not in names)
+    }
+    roles = {
+        role: _named(column, names)
+        for role, column in asked.items()
+        if column is not None and role not in unwanted
+    }
     if len(set(roles.values())) < len(roles):
         raise InputError(f"One column cannot play two roles: {roles}.")
     for role, name in recognised(names).items():
-        if role not in roles and name not in roles.values():
+        if role not in roles and role not in unwanted and name not in roles.values():
             roles[role] = name
-    free = (name for name in names if name not in roles.values())
-    for end in ("source", "target"):
-        name = roles.get(end) or next(free, "")
-        if name not in names:
-            raise InputError(
-                f"A link needs a source and a target column, but the columns are {list(names)}. "
-                "Name them with source and target."
-            )
-        roles[end] = name
     return roles
 
 
-def node_column(names: Sequence[str]) -> str:
-    """The column of a node table that holds the labels."""
-    by_plain = {_plain(name): name for name in reversed(names)}
-    return next((by_plain[name] for name in _NODE_NAMES if name in by_plain), names[0])
+def assign_roles(names: Sequence[str], asked: Asked, last: Collection[str] = ()) -> dict[str, str]:
+    """The column for each role: as asked, else by its name, else the first free ones as ends.
+
+    Columns in ``last``, such as row numbers, become ends only if no others are left.
+    """
+    roles = named_roles(names, asked)
+    free = [name for name in names if name not in roles.values()]
+    free.sort(key=lambda name: name in last)
+    for end in ("source", "target"):
+        if end not in roles:
+            if not free:
+                raise InputError(
+                    f"A link needs a source and a target column, but the columns are "
+                    f"{shortened(list(names))}. Name them with --source and --target."
+                )
+            roles[end] = free.pop(0)
+    return {role: roles[role] for role in ("source", "target", *EXTRA_ROLES) if role in roles}
+
+
+def node_columns(names: Sequence[str]) -> list[str]:
+    """The columns whose names suggest that they hold a node table's labels, likeliest first."""
+    by_plain = _by_plain(names)
+    return [by_plain[name] for name in _NODE_NAMES if name in by_plain]
 
 
 def _named(column: Column, names: Sequence[str]) -> str:
     if column in names:
         return str(column)
     for name in names:
-        if _plain(name) == _plain(str(column)):
+        if plain(name) == plain(str(column)):
             return name
     if str(column).isdecimal() and 1 <= int(column) <= len(names):
         return names[int(column) - 1]
     raise InputError(
-        f"There is no column {column!r}; the columns are {list(names)}."
+        f"There is no column {column!r}; the columns are {shortened(list(names))}."
         f"{did_you_mean(column, names)}"
     )
 
@@ -105,15 +154,28 @@ def as_columns(data: Any) -> dict[str, Any]:
         data = data.collect()
     if isinstance(data, pl.DataFrame):
         return data.to_dict()
-    if hasattr(data, "columns") and hasattr(data, "iloc"):
-        return {str(name): data[name].to_numpy() for name in data.columns}
+    if is_pandas(data):
+        if data.columns.has_duplicates:
+            raise InputError(f"The frame repeats a column name: {shortened(list(data.columns))}.")
+        return {str(name): from_pandas(column) for name, column in data.items()}
+    if is_frame(data):
+        return pl.DataFrame(data).to_dict()
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        return {name: data[name] for name in data.dtype.names}
     if isinstance(data, np.ndarray) and data.ndim == 2:
-        return {str(number): column for number, column in enumerate(data.T, 1)}
+        return {str(number): column for number, column in enumerate(np.asarray(data).T, 1)}
+    if isinstance(data, Mapping) and "source" in recognised([str(name) for name in data]):
+        if len({len(column) for column in data.values()}) > 1:
+            raise InputError("The columns differ in length.")
+        return {str(name): column for name, column in data.items()}
     if isinstance(data, str | bytes | Mapping) or not isinstance(data, Iterable):
         raise InputError(
             f"Expected pairs, an array of two columns or a data frame, not {type(data).__name__}."
+            + " Open a file with linkwise.read." * isinstance(data, str | os.PathLike)
         )
     rows = list(data)
+    if rows and all(isinstance(row, Mapping) for row in rows):
+        return {str(name): column for name, column in by_key(rows).items()}
     for number, row in enumerate(rows, 1):
         if type(row) is not tuple and (isinstance(row, str | bytes) or not hasattr(row, "__len__")):
             raise InputError(f"Row {number} is {row!r}, not a pair. Pass a list of pairs.")
@@ -121,6 +183,31 @@ def as_columns(data: Any) -> dict[str, Any]:
             raise InputError(f"Row {number} is {row!r}, but row 1 has {len(rows[0])} entries.")
     columns = list(zip(*rows, strict=True)) if rows else [(), ()]
     return {str(number): column for number, column in enumerate(columns, 1)}
+
+
+def by_key(rows: Sequence[Mapping[Any, Any]]) -> dict[Any, list[Any]]:
+    """Columns from one mapping per row, with ``None`` where a row lacks a key."""
+    keys = dict.fromkeys(key for row in rows for key in row)
+    return {key: [row.get(key) for row in rows] for key in keys}
+
+
+def is_pandas(data: Any) -> bool:
+    return hasattr(data, "iloc") and hasattr(data, "columns")
+
+
+def is_frame(data: Any) -> bool:
+    if isinstance(data, pl.LazyFrame) or is_pandas(data):
+        return True
+    return hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns")
+
+
+def from_pandas(column: Any) -> Any:
+    """A pandas column or index as a NumPy array or a Polars series."""
+    if isinstance(column.dtype, np.dtype):
+        return column.to_numpy()
+    if getattr(column.dtype, "storage", None) == "pyarrow" and "pyarrow" in sys.modules:
+        return pl.from_pandas(column)
+    return np.where(column.isna(), None, column.to_numpy(dtype=object))
 
 
 def pair_columns(pairs: Any) -> tuple[Any, Any]:

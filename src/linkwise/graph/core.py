@@ -1,6 +1,5 @@
 """The graph."""
 
-import dataclasses
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -9,7 +8,7 @@ import polars as pl
 
 from linkwise.arrays import Array, Flags, Nodes, Offsets, offsets
 from linkwise.errors import InputError, OptionError
-from linkwise.graph import build
+from linkwise.graph import build, export
 from linkwise.graph.adjacency import Adjacency
 from linkwise.graph.columns import Column
 from linkwise.graph.convert import edge_table, node_table
@@ -25,14 +24,17 @@ class Graph:
     """A network with the user's labels. It never changes once built.
 
     Args:
-        data: Pairs, an array of two columns, a data frame or a SciPy matrix.
+        data: Pairs, a data frame, an array of two columns or two rows, an adjacency matrix, or a
+            networkx or igraph graph.
         directed: Whether a row is an arc from source to target. A table is undirected unless
             told, and a matrix is directed unless it is symmetric.
         bipartite: Whether sources and targets are two kinds of node, with separate labels.
         source, target, weight, time, relation: Columns, by name or by number from 1. Columns
-            with these names, and their usual synonyms, are found without being named.
+            with these names, and their usual synonyms, are found without being named; ``False``
+            leaves such a column out.
         nodes: Labels, or a frame of labels and attributes. It may add nodes without links.
-        features: A matrix with a row per node, in the order of ``nodes`` or else of ``labels``.
+        features: A matrix with a row per node, in the order of ``nodes``, else in the order in
+            which ``data`` lists its nodes, else in that of ``labels``.
         unknown: Pairs that were never observed.
         non_links: Pairs that are known to be absent. They are never offered.
 
@@ -76,23 +78,27 @@ class Graph:
         asked = {"source": source, "target": target}
         asked |= {"weight": weight, "time": time, "relation": relation}
         table = edge_table(data, asked, bipartite)
-        bipartite = bipartite or bool(table.sides)
+        bipartite = bipartite or table.bipartite
         if bipartite and directed:
             raise OptionError("A bipartite link always joins left to right: drop 'directed'.")
-        if nodes is not None:
-            table = dataclasses.replace(table, nodes=node_table(nodes))
-
         self.directed = not bipartite and bool(table.directed if directed is None else directed)
-        self.index, sources, targets, listed = build.index_nodes(table, bipartite)
+        if nodes is None and features is not None and table.numbered:
+            nodes = range(np.shape(features)[0])
+        listings = [] if table.nodes is None else [table.nodes]
+        listings += [] if nodes is None else [node_table(nodes)]
+
+        self.index, sources, targets, listed = build.index_nodes(table, listings, bipartite)
         records, self.relations = build.make_records(table, sources, targets)
+        if self.directed and table.mutual is not None:
+            records = records.with_reversed(table.mutual)
         self.n_rows = len(records)
         self.records = (records if self.directed else records.one_way()).sorted(self.directed)
         self.dated = "time" in table.columns and table.columns["time"].dtype.is_temporal()
-        self.attributes = build.align_attributes(table.nodes, listed, self.n_nodes)
-        self.features = build.align_features(features, listed, self.n_nodes)
+        self.attributes = build.merge_attributes(listings, listed, self.index)
+        self.features = build.align_features(features, listed[-1] if listed else None, self.n_nodes)
         self._index_links()
-        self.unknown = self._unlinked_pairs(unknown, "unknown")
-        self.non_links = self._unlinked_pairs(non_links, "non_links")
+        self.unknown = self.unlinked_pairs(unknown, "unknown")
+        self.non_links = self.unlinked_pairs(non_links, "non_links")
 
     @classmethod
     def from_parts(cls, **parts: Any) -> Self:
@@ -195,6 +201,26 @@ class Graph:
         lists = Adjacency.from_pairs(sources, targets, (self.n_nodes, self.n_nodes))
         return lists if self.directed else lists + lists.transpose()
 
+    def to_frame(self) -> pl.DataFrame:
+        """Every record under its labels: source, target, and any weight, time and relation."""
+        return export.to_frame(self, self.records)
+
+    def to_networkx(self, multigraph: bool = False) -> Any:
+        """A networkx graph with the attributes, loops and isolated nodes.
+
+        An edge has its records' summed weight and earliest time, unless ``multigraph`` keeps each
+        record. Sides are the attribute ``bipartite``; if they share a label, every node is a
+        tuple of its side and its label.
+        """
+        return export.to_networkx(self, multigraph)
+
+    def to_scipy(self, biadjacency: bool = False) -> Any:
+        """A CSR array of summed weights, or of ones, in the order of ``labels``.
+
+        ``biadjacency`` gives only the left side's rows and the right side's columns.
+        """
+        return export.to_scipy(self, biadjacency)
+
     def __repr__(self) -> str:
         return f"<Graph: {self.describe()}>"
 
@@ -212,7 +238,8 @@ class Graph:
         self._lists: dict[Direction, Adjacency] = {}
         self.adjacency("both")
 
-    def _unlinked_pairs(self, pairs: Any, name: str) -> Records:
+    def unlinked_pairs(self, pairs: Any, name: str) -> Records:
+        """Pairs of labels as the part ``name``, which may hold no link."""
         none: Nodes = np.empty(0, np.int32)
         if pairs is None:
             return Records(none, none)

@@ -3,16 +3,21 @@
 import numbers
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import polars as pl
 
-from linkwise.arrays import Array, Nodes
+from linkwise import threads
+from linkwise.arrays import Array, Nodes, run_starts
 from linkwise.errors import InputError, did_you_mean
 
+Texts = TypeVar("Texts", pl.Series, pl.Expr)
+
 MISSING = -1
+PADDING = " \t\n\x00\x1a\xa0\u200b\u3000\ufeff"
 _FEW = 1000
+_MANY = 1 << 18
 _MATCH_CANDIDATES = 2000
 _TABLE_SLACK = 8
 """Integer labels get a look-up table while their range is at most this many times their number."""
@@ -27,6 +32,14 @@ class Labels:
     @classmethod
     def factorize(cls, columns: Sequence[pl.Series]) -> tuple[Self, list[Nodes]]:
         """The labels that occur in the columns, and each column as positions."""
+        if any(len(column) > _MANY and column.dtype == pl.String for column in columns):
+            parts = threads.run_chunks(_without_repeats, columns, "Numbering the nodes")
+            labels, found = cls._factorize([distinct for distinct, _ in parts])
+            return labels, [at[codes] for at, (_, codes) in zip(found, parts, strict=True)]
+        return cls._factorize(columns)
+
+    @classmethod
+    def _factorize(cls, columns: Sequence[pl.Series]) -> tuple[Self, list[Nodes]]:
         filled = [column for column in columns if len(column)] or [pl.Series(dtype=pl.Int64)]
         if all(column.dtype == filled[0].dtype != pl.Object for column in filled):
             labels = cls(pl.concat(filled).unique().sort())
@@ -65,12 +78,13 @@ class Labels:
 
     def from_text(self, texts: pl.Series) -> Nodes:
         """The positions of labels that were typed, as on a command line or in a second file."""
-        if self.series.dtype == pl.String:
-            return self.find(texts)
-        written = pl.Series([str(label) for label in self.series], dtype=pl.String)
-        return Labels(written if self._integers is None else self.series.cast(pl.String)).find(
-            texts
-        )
+        written = self if self.series.dtype == pl.String else Labels(as_text(self.series))
+        found = written.find(texts)
+        if len(missed := np.flatnonzero(found == MISSING)):
+            alike = tidy(written.series)
+            if alike.n_unique() == len(alike):
+                found[missed] = Labels(alike).find(tidy(texts.gather(missed)))
+        return found
 
     def hint(self, label: object) -> str:
         """A sentence that offers the label closest to an unknown one."""
@@ -117,6 +131,46 @@ class Labels:
         return {label: position for position, label in enumerate(self.series.to_list())}
 
 
+def _without_repeats(column: pl.Series) -> tuple[pl.Series, Nodes]:
+    """A column with few repeats left, and the row of it that each original row equals.
+
+    Sorting hashes is several times as fast as a hash table that has outgrown the cache.
+    """
+    if len(column) <= _MANY or column.dtype != pl.String:
+        return column, np.arange(len(column), dtype=np.int32)
+    row_bits = np.uint64((1 << len(column).bit_length()) - 1)
+    keys = column.hash().to_numpy() & ~row_bits
+    keys |= np.arange(len(column), dtype=np.uint32)
+    keys.sort()
+    rows = keys.astype(np.uint32) & np.uint32(row_bits)
+    keys |= row_bits
+    starts = run_starts(keys)
+    del keys
+    codes = np.empty(len(column), np.int32)
+    codes[rows] = np.repeat(
+        np.arange(len(starts), dtype=np.int32), np.diff(starts, append=len(rows))
+    )
+    firsts = column.gather(rows[starts]).rechunk()
+    # Labels that merely share a hash get rows of their own.
+    spans = threads.spans(len(column), _MANY)
+    differ = pl.concat([firsts.gather(codes[span]) != column[span] for span in spans]).arg_true()
+    codes[differ.to_numpy()] = len(firsts) + np.arange(len(differ))
+    return pl.concat([firsts, column.gather(differ)]), codes
+
+
+def as_text(labels: pl.Series) -> pl.Series:
+    """Labels as they are written in a file or typed on a command line."""
+    if labels.dtype == pl.String or labels.dtype.is_integer():
+        return labels.cast(pl.String)
+    texts = [None if label is None else str(label) for label in labels.to_list()]
+    return pl.Series(labels.name, texts, pl.String)
+
+
+def tidy(texts: Texts) -> Texts:
+    """Text without the differences that nobody can see: padding, and how accents are stored."""
+    return texts.str.normalize("NFC").str.replace_all("\xa0", " ").str.strip_chars(PADDING)
+
+
 def as_series(values: Any) -> pl.Series:
     """Labels from any sequence, as 64-bit integers, text, or else the objects themselves."""
     if isinstance(values, pl.Series):
@@ -125,6 +179,8 @@ def as_series(values: Any) -> pl.Series:
         series = pl.Series(values)
     else:
         series = _from_objects(values)
+    if series.dtype.is_nested():
+        series = _from_objects([_hashable(label) for label in series.to_list()])
     if series.dtype.is_float():
         series = series.fill_nan(None)
     if series.null_count():
@@ -153,6 +209,10 @@ def _from_objects(values: Iterable[Any]) -> pl.Series:
     if float in kinds:
         items = [None if item != item else item for item in items]
     return pl.Series(items, dtype=pl.Float64 if kinds == {float} else pl.Object)
+
+
+def _hashable(label: Any) -> Any:
+    return tuple(map(_hashable, label)) if isinstance(label, list) else label
 
 
 def _mixed_order(label: Any) -> tuple[int, Any]:

@@ -1,13 +1,13 @@
 """The rows of an edge list as positions, and the distinct links among them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 import polars as pl
 
-from linkwise.arrays import Array, Floats, Nodes, Offsets, run_starts
+from linkwise.arrays import Array, Flags, Floats, Nodes, Offsets, run_starts
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +30,16 @@ class Records:
     def take(self, rows: Array) -> Self:
         """The rows that are flagged or listed."""
         return type(self)(**{name: column[rows] for name, column in self.columns().items()})
+
+    def __add__(self, other: Self) -> Self:
+        """The rows of both, which must have the same columns."""
+        joined = {k: np.concatenate([v, vars(other)[k]]) for k, v in self.columns().items()}
+        return type(self)(**joined)
+
+    def with_reversed(self, rows: Flags) -> Self:
+        """These rows, and the flagged ones once more with their ends swapped."""
+        again = self.take(rows & (self.source != self.target))
+        return self + replace(again, source=again.target, target=again.source)
 
     def sorted(self, directed: bool) -> Self:
         """The rows sorted by every column; without direction, the lower position comes first."""

@@ -1,29 +1,55 @@
-"""Graphs, pairs and nodes from files."""
+"""Reading a graph, and files of pairs or nodes that refer to one."""
 
+import dataclasses
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from os import PathLike
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import polars as pl
 
-from linkwise.errors import InputError
+from linkwise.arrays import Flags
+from linkwise.errors import OptionError, UnknownNodeError
 from linkwise.graph import Graph
-from linkwise.graph.columns import Column, assign_roles, node_column
-from linkwise.graph.convert import EdgeTable
-from linkwise.graph.nodes import Side
-from linkwise.io.tables import Table, read_table
+from linkwise.graph.columns import Asked, Column, plain
+from linkwise.graph.edge_table import EdgeTable
+from linkwise.graph.labels import MISSING, Labels, as_text
+from linkwise.graph.nodes import NodeIndex, Side
+from linkwise.graph.values import RowError, Spelling
+from linkwise.io import edge_lists, matrices, node_lists
+from linkwise.io.cells import as_labels, doubt_about
+from linkwise.io.formats import gexf, gml, graphml, matrix_market, pajek, sif
+from linkwise.io.layout import Expected
+from linkwise.io.recognising import find_format
+from linkwise.io.source import FileOptions, FilePath, Source
+from linkwise.io.tables import Table, read_cells, read_table, with_names
+from linkwise.text import count
+
+if TYPE_CHECKING:
+    from linkwise.predictor import Model
+
+_GRAPH_FORMATS = {
+    "pajek": ("Pajek", pajek.read),
+    "gml": ("GML", gml.read),
+    "graphml": ("GraphML", graphml.read),
+    "gexf": ("GEXF", gexf.read),
+    "mtx": ("Matrix Market", matrix_market.read),
+    "sif": ("SIF", sif.read),
+}
 
 
 @dataclass(frozen=True)
 class Reading:
-    """A graph, and how its file was understood."""
-
     graph: Graph
     facts: dict[str, str]
+    """How the file was read."""
+    model: "Model | None" = None
+    """If the file is a saved model."""
 
 
 def read(
-    path: str | Path,
+    path: FilePath,
     *,
     directed: bool | None = None,
     bipartite: bool = False,
@@ -32,70 +58,185 @@ def read(
     weight: Column | None = None,
     time: Column | None = None,
     relation: Column | None = None,
+    nodes: Any = None,
+    features: Any = None,
+    unknown: Any = None,
+    non_links: Any = None,
     header: bool | None = None,
-    nodes: str | Path | None = None,
+    format: str | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    day_first: bool | None = None,
+    sheet: str | None = None,
 ) -> Graph:
-    """Read an edge list: CSV, TSV or separated by spaces, plain or gzipped.
+    """Read a table of links, a matrix, a graph file or a saved model's graph; ``-`` is stdin.
+
+    It takes the arguments of :class:`Graph`, where ``nodes``, ``unknown`` and ``non_links`` may
+    also be files. The others overrule what the reader works out for itself.
 
     Args:
-        header: Whether the first row names the columns; by default this is worked out.
-        nodes: A file of nodes and their attributes.
-
-    The other arguments are those of :class:`Graph`.
+        header: Whether the first row names the columns.
+        format: table, matrix, konect, pajek, gml, graphml, gexf, mtx or sif.
+        separator: One character, ``"tab"`` or ``"space"``.
+        encoding: For text that is neither Unicode nor Windows-1252.
+        decimal: ``"."`` or ``","``.
+        day_first: Whether 01/02/2024 is in February.
+        sheet: The sheet of a workbook, file of an archive or network of a Pajek project.
     """
-    columns = {"source": source, "target": target, "weight": weight, "time": time}
-    return read_described(
-        path, directed, bipartite, header, nodes, **columns, relation=relation
-    ).graph
+    return read_described(**locals()).graph
 
 
-def read_described(
-    path: str | Path,
-    directed: bool | None = None,
-    bipartite: bool = False,
-    header: bool | None = None,
-    nodes: str | Path | None = None,
-    **asked: Any,
-) -> Reading:
-    table = read_table(path, header)
-    roles = assign_roles(table.frame.columns, asked)
-    columns = {role: _filled(path, table, name) for role, name in roles.items()}
-    listed = None if nodes is None else _node_frame(nodes)
-    labels = [columns["source"], columns["target"], *([] if listed is None else listed[:, :1])]
-    if all(map(_reads_as_integers, labels)):
-        columns |= {end: columns[end].cast(pl.Int64) for end in ("source", "target")}
-        listed = None if listed is None else listed.with_columns(pl.nth(0).cast(pl.Int64))
-    graph = Graph(EdgeTable(columns, listed), directed=directed, bipartite=bipartite)
-    used = ", ".join(f"{role} = {name}" for role, name in roles.items())
-    return Reading(graph, {"format": table.description, "columns": used})
+def read_described(path: FilePath | Source, **keywords: Any) -> Reading:
+    """:func:`read`, with the account of how it went."""
+    fields = [field.name for field in dataclasses.fields(FileOptions)]
+    options = FileOptions(**{name: keywords.pop(name, None) for name in fields})
+    source = path if isinstance(path, Source) else Source(path, options)
+    if source.container == "model":
+        return _saved(source, keywords)
+    roles = ("source", "target", "weight", "time", "relation")
+    asked = {role: keywords.pop(role, None) for role in roles}
+    edges = _edges(source, asked, bool(keywords.get("bipartite")))
+    source.data = b""
+    if edges.names:
+        source.facts["columns"] = ", ".join(f"{k} = {name}" for k, name in edges.names.items())
+
+    listed = None
+    if isinstance(keywords.get("nodes"), str | PathLike):
+        listed = _node_file(keywords["nodes"], edges, source)
+    if edges.nodes is None and source.container != "parquet":
+        labels = [edges.columns["source"], edges.columns["target"]]
+        labels = as_labels(*labels, *([] if listed is None else [as_text(listed.to_series(0))]))
+        edges.columns |= {"source": labels[0], "target": labels[1]}
+        if "relation" in edges.columns:
+            edges.columns["relation"] = as_labels(edges.columns["relation"])[0]
+    if listed is not None:
+        keywords["nodes"] = _typed_alike(listed, edges)
+
+    files = {k: v for k, v in keywords.items() if isinstance(v, str | PathLike)}
+    graph = Graph(edges, **{k: v for k, v in keywords.items() if k not in files})
+    if files.keys() - {"unknown", "non_links"}:
+        raise OptionError("Only nodes, unknown and non_links may be files.")
+    for name, pairs in files.items():
+        graph = graph.replace(**{name: graph.unlinked_pairs(read_pairs(pairs, graph), name)})
+    for side in (graph.index.left, graph.index.right):
+        if side is not None and (doubt := doubt_about(side.series)):
+            source.note(f"{doubt} They are separate nodes.")
+    if source.skipped:
+        source.facts["skipped"] = ", ".join(count(n, what) for what, n in source.skipped.items())
+    return Reading(graph, {"format": source.facts["format"]} | source.facts)
 
 
-def read_pairs(path: str | Path, graph: Graph) -> pl.DataFrame:
-    """The pairs in a file, as labels of ``graph``."""
-    table = read_table(path)
-    roles = assign_roles(table.frame.columns, {})
-    source = graph.index.from_text(table.frame[roles["source"]], "left")
-    target = graph.index.from_text(table.frame[roles["target"]], "right")
-    return pl.DataFrame({"source": source, "target": target})
+def read_pairs(path: FilePath, graph: Graph, numbers: Sequence[str] = ()) -> pl.DataFrame:
+    """The pairs in a file, as labels of ``graph``: source, target.
+
+    ``numbers`` adds columns of floats: those with these names, else the next ones in the file.
+    """
+    table = read_pair_table(path, graph)
+    by_plain = {plain(name): name for name in reversed(table.frame.columns)}
+    roles = edge_lists.link_roles(table, {})
+    columns = {
+        "source": _located(table, roles["source"], graph.index, "left"),
+        "target": _located(table, roles["target"], graph.index, "right"),
+    }
+    taken = {roles["source"], roles["target"], *(by_plain.get(plain(name)) for name in numbers)}
+    free = (name for name in table.frame.columns if name not in taken)
+    for name in numbers:
+        column = by_plain.get(plain(name)) or next(free, None)
+        if column is None:
+            raise table.source.error(f"it needs a column {name!r} beside the pairs.")
+        columns[name] = table.column(column, name)
+    return pl.DataFrame(columns)
 
 
-def read_nodes(path: str | Path, graph: Graph, side: Side) -> pl.Series:
+def read_pair_table(path: FilePath, graph: Graph) -> Table:
+    """The cells of a file of pairs. The graph's labels tell a header from data."""
+    sides = [side for side in (graph.index.left, graph.index.right) if side is not None]
+    return read_table(path, Expected(known=_among(sides)))
+
+
+def read_nodes(path: FilePath, graph: Graph, side: Side) -> pl.Series:
     """The nodes in a file, as labels of ``graph``."""
-    return graph.index.from_text(_node_frame(path).to_series(0), side)
+    expected = Expected(nodes=True, known=_among([graph.index.side(side)[0]]))
+    table = read_table(path, expected)
+    return _located(table, node_lists.label_column(table, expected), graph.index, side)
 
 
-def _node_frame(path: str | Path) -> pl.DataFrame:
-    frame = read_table(path).frame
-    name = node_column(frame.columns)
-    return frame.select(frame[name], *frame.drop(name))
+def _edges(source: Source, asked: Asked, bipartite: bool) -> EdgeTable:
+    kind, lines = find_format(source), None
+    if kind == "konect":
+        return edge_lists.read_konect(source, asked)
+    if kind in _GRAPH_FORMATS:
+        source.facts["format"], reader = _GRAPH_FORMATS[kind]
+        network, lines = matrix_market.read(source, bipartite) if kind == "mtx" else reader(source)
+    else:
+        expected = Expected(asked=asked)
+        table = read_cells(source, expected)
+        may_be_matrix = kind is None and not any(asked.values())
+        if kind != "matrix" and not (may_be_matrix and matrices.is_matrix(table, bipartite)):
+            return edge_lists.edge_list(with_names(table, expected), asked)
+        network = matrices.read_matrix(table, bipartite)
+    try:
+        spelling = Spelling(source.options.decimal, source.options.day_first)
+        return network.edge_table(asked, bipartite, spelling)
+    except RowError as error:
+        row, problem = error.args
+        raise source.error(problem, None if lines is None else int(lines[row])) from None
 
 
-def _filled(path: str | Path, table: Table, name: str) -> pl.Series:
-    column = table.frame[name]
-    if len(empty := table.lines.filter(column == "")):
-        raise InputError(f"{path}, line {empty[0]}: the column {name!r} is empty.")
-    return column
+def _saved(source: Source, keywords: dict[str, Any]) -> Reading:
+    from linkwise.io.model_file import load
+
+    model = load(source)
+    for name, value in keywords.items():
+        held = name in ("directed", "bipartite") and value == getattr(model.graph, name)
+        if value is not None and not held and (name, value is False) != ("bipartite", True):
+            raise OptionError(f"{source.name} is a model, which holds its graph. Drop '{name}'.")
+    return Reading(model.graph, {"format": "model", "method": repr(model.method)}, model)
 
 
-def _reads_as_integers(column: pl.Series) -> bool:
-    return column.cast(pl.Int64, strict=False).cast(pl.String).eq_missing(column).all()
+def _among(sides: Sequence[Labels]) -> Callable[[pl.Series], Flags]:
+    return lambda texts: np.logical_or.reduce([side.from_text(texts) != MISSING for side in sides])
+
+
+def _located(table: Table, name: str, index: NodeIndex, side: Side) -> pl.Series:
+    texts = as_text(table.column(name, "node"))
+    try:
+        return index.from_text(texts, side)
+    except UnknownNodeError as error:
+        row = int(index.side(side)[0].from_text(texts).argmin())
+        raise UnknownNodeError(str(table.error(row, str(error)))) from None
+
+
+def _node_file(path: FilePath, edges: EdgeTable, main: Source) -> pl.DataFrame:
+    columns = [edges.columns["source"], edges.columns["target"]]
+    columns = [as_text(c) for c in (columns if edges.nodes is None else edges.nodes[:, :1])]
+
+    def known(texts: pl.Series) -> Flags:
+        found = [column.filter(column.is_in(texts.implode())).unique() for column in columns]
+        return texts.is_in(pl.concat(found).implode()).to_numpy()
+
+    expected = Expected(nodes=True, known=known, adds_nodes=True)
+    options = dataclasses.replace(
+        main.options, header=None, format=None, separator=None, sheet=None
+    )
+    source = Source(path, options, "nodes")
+    frame = node_lists.node_frame(read_table(source, expected), expected)
+    main.skipped.update({f"node file's {what}": n for what, n in source.skipped.items()})
+    return frame
+
+
+def _typed_alike(listed: pl.DataFrame, edges: EdgeTable) -> pl.DataFrame:
+    """The node table with integer labels if the links have them; else both get text."""
+    labels = as_text(listed.to_series(0))
+    if edges.columns["source"].dtype == edges.columns["target"].dtype == pl.Int64:
+        labels = as_labels(labels)[0]
+    if labels.dtype == pl.String:
+        edges.columns |= {end: as_text(edges.columns[end]) for end in ("source", "target")}
+        if edges.nodes is not None:
+            edges.nodes = edges.nodes.with_columns(as_text(edges.nodes.to_series(0)))
+    # Under the first of the usual names, so that no attribute is taken for the labels.
+    others = [
+        c.alias(f"{c.name} (attribute)") if plain(c.name) == "id" else c for c in listed[:, 1:]
+    ]
+    return pl.DataFrame([labels.alias("id"), *others])

@@ -1,36 +1,152 @@
-"""Results to files, whole or not at all."""
+"""Results to files, whole or not at all, with labels that stay text."""
 
+import os
+import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
 
 import polars as pl
 
-from linkwise.errors import InputError
+from linkwise.errors import InputError, OptionError
+from linkwise.graph.labels import as_text
+from linkwise.graph.nodes import Side
+from linkwise.io import NETWORK_ENDINGS, TABLE_ENDINGS
+from linkwise.io.cells import guarded
+from linkwise.text import shortened
 
-_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+if TYPE_CHECKING:
+    from linkwise.graph import Graph
+
+_LABELS = ("source", "target", "node", "relation")
+_ROWS_PER_WRITE = 1 << 18
+_SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1 << 20, 1 << 14, 32_767
 
 
-def check_destination(path: Path, inputs: list[str]) -> None:
+def check_destination(path: Path, inputs: Sequence[str], endings: Collection[str] = ()) -> None:
     """Refuse, before any work is done, a file that cannot or must not be written."""
-    if not path.parent.is_dir():
+    if endings and path.suffix.lower() not in endings:
+        raise OptionError(f"Cannot write {path}: its name must end in {', '.join(endings)}.")
+    folder = path.resolve().parent
+    if not folder.is_dir():
         raise InputError(f"There is no folder {path.parent} to write into.")
-    if path.exists() and any(Path(name).exists() and path.samefile(name) for name in inputs):
-        raise InputError(f"{path} is an input, and would be lost. Write to another file.")
-
-
-def write_frame(frame: pl.DataFrame, path: Path) -> None:
-    if path.suffix not in _SEPARATORS:
-        raise InputError(f"Cannot write {path}: its name must end in {' or '.join(_SEPARATORS)}.")
-    with replacing(path) as draft:
-        frame.write_csv(draft, separator=_SEPARATORS[path.suffix])
+    if path.exists() and not path.is_file():
+        raise InputError(f"Cannot write {path}: it is not an ordinary file.")
+    if not os.access(folder, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
+        raise InputError(f"Cannot write {path}: permission is denied.")
+    for name in inputs if path.exists() else ():
+        read = Path("/dev/stdin" if name == "-" else name).expanduser()
+        if read.exists() and path.samefile(read):
+            raise InputError(f"{path} is an input, and would be lost. Write to another file.")
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A draft to write, which takes the place of ``path`` only if all goes well."""
-    with tempfile.TemporaryDirectory(prefix=".linkwise-", dir=path.parent) as folder:
+    check_destination(path, [])
+    target = path.resolve()
+    with tempfile.TemporaryDirectory(prefix=".linkwise-", dir=target.parent) as folder:
         draft = Path(folder) / path.name
         yield draft
-        draft.replace(path)
+        with draft.open("rb+") as written:
+            os.fsync(written.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+
+
+def write(
+    frame: pl.DataFrame,
+    path: str | PathLike[str],
+    graph: "Graph | None" = None,
+    side: Side = "left",
+) -> None:
+    """Write results as CSV, TSV, Parquet, JSON or xlsx, by the ending of ``path``.
+
+    Given the ``graph``, a ``.graphml`` file holds the network with the frame's pairs marked as
+    predicted. ``side`` is the side that the frame's sources are on.
+    """
+    path = Path(path).expanduser()
+    check_destination(path, [], TABLE_ENDINGS if graph is None else NETWORK_ENDINGS)
+    ending = path.suffix.lower()
+    with replacing(path) as draft, draft.open("wb") as out:
+        if ending == ".graphml" and graph is not None:
+            from linkwise.io.marked_graphml import write_graphml
+
+            write_graphml(out, graph, frame, side)
+        elif ending == ".parquet":
+            without_objects(frame).write_parquet(out)
+        elif ending == ".json":
+            without_objects(frame).write_json(out)
+        elif ending == ".xlsx":
+            _write_workbook(without_objects(frame), out)
+        else:
+            write_text(frame, out, "," if ending == ".csv" else "\t")
+
+
+write_frame = write
+
+
+def without_objects(frame: pl.DataFrame) -> pl.DataFrame:
+    """With labels that are Python objects as the text that a command line or a file gives them."""
+    return frame.with_columns(label_texts(column) for column in frame if column.dtype == pl.Object)
+
+
+def label_texts(labels: pl.Series) -> pl.Series:
+    texts = as_text(labels)
+    if labels.dtype == pl.Object:
+        seen: dict[str, object] = {}
+        for text, label in zip(texts, labels.to_list(), strict=True):
+            if seen.setdefault(text, label) != label:
+                raise InputError(
+                    f"The labels {seen[text]!r} and {label!r} would be written alike. Rename one."
+                )
+    return texts
+
+
+def write_text(frame: pl.DataFrame, out: IO[bytes], separator: str = ",") -> None:
+    """CSV that a spreadsheet will not run, and that reads back as it was."""
+    frame = without_objects(frame).with_columns(pl.col(pl.Categorical, pl.Enum).cast(pl.String))
+    names = pl.DataFrame({"name": frame.columns}).select(guarded(pl.col("name"))).to_series()
+    first = frame.to_series(0)
+    like_comment = first.dtype == pl.String and first.str.contains(r"^\s*([#%]|//|`|---)").any()
+    for start in range(0, max(frame.height, 1), _ROWS_PER_WRITE):
+        part = frame.slice(start, _ROWS_PER_WRITE).with_columns(guarded(pl.col(pl.String)))
+        part.columns = names.to_list()
+        text = part.write_csv(
+            include_header=not start,
+            separator=separator,
+            quote_style="non_numeric" if like_comment else "necessary",
+        )
+        out.write(text.encode())
+
+
+def _write_workbook(frame: pl.DataFrame, out: IO[bytes]) -> None:
+    import xlsxwriter
+
+    if frame.height >= _SHEET_ROWS or frame.width > _SHEET_COLUMNS:
+        raise InputError(
+            f"A worksheet holds {_SHEET_ROWS - 1:,} rows and {_SHEET_COLUMNS:,} columns, but the "
+            f"result has {frame.height:,} and {frame.width:,}. Write .csv or .parquet instead."
+        )
+    frame = frame.with_columns(as_text(column) for column in frame if column.name in _LABELS)
+    settings = {"constant_memory": True, "nan_inf_to_errors": True, "remove_timezone": True}
+    with xlsxwriter.Workbook(out, settings | {"default_date_format": "yyyy-mm-dd hh:mm"}) as book:
+        sheet = book.add_worksheet("results")
+        sheet.add_write_handler(str, _write_string)
+        sheet.freeze_panes(1, 0)
+        sheet.set_column(0, frame.width - 1, 18)
+        sheet.write_row(0, 0, frame.columns)
+        for number, row in enumerate(frame.iter_rows(), 1):
+            sheet.write_row(number, 0, row)
+
+
+def _write_string(sheet: Any, row: int, column: int, text: str, *_: object) -> int:
+    if len(text) > _CELL_CHARACTERS:
+        raise InputError(f"{shortened(text)} is too long for a cell. Write .csv instead.")
+    if text.startswith("<r>") and text.endswith("</r>"):  # The library would take it for markup.
+        return sheet.write_rich_string(row, column, text[0], text[1], text[2:])
+    return sheet.write_string(row, column, text)

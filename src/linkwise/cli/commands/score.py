@@ -6,7 +6,7 @@ from linkwise.cli import options
 
 
 @click.command("score")
-@options.output_option
+@options.network_output_option
 @options.method_options
 @options.graph_options
 @click.argument("pairs", type=options.InputFile())
@@ -20,4 +20,4 @@ def command(
 
     network, fit = choice.open(graph)
     asked = read_pairs(pairs, network)
-    emit(asked.with_columns(score=fit().score(asked)), output)
+    emit(asked.with_columns(score=fit().score(asked)), output, network)

@@ -1,0 +1,93 @@
+"""``info``, ``fit`` and ``score``, and what every command does with its input and output."""
+
+import csv
+import io
+import subprocess
+import sys
+
+import pytest
+
+import linkwise as lw
+
+EDGES = "From;To;Weight;note\na;b;1,5;\nb;a;2;\nb;c;1;\nc;d;1;\n\nx;y;4;\nz;z;1;\n"
+
+
+def facts(outcome):
+    return dict(csv.reader(io.StringIO(outcome.out)))
+
+
+def test_info(cli, file):
+    assert facts(cli("info", file(EDGES), "--nodes", file("id,age\nq,4\n", "nodes.csv"))) == {
+        "fact": "value",
+        "format": "table separated by semicolons",
+        "encoding": "utf-8",
+        "header": "yes",
+        "columns": "source = From, target = To, weight = Weight",
+        "unused columns": "note",
+        "skipped": "1 empty row",
+        "directed": "no",
+        "bipartite": "no",
+        "nodes": "8",
+        "links": "4",
+        "repeats": "1",
+        "loops": "1",
+        "isolated nodes": "2",
+        "components": "4",
+        "largest component": "4",
+        "weights": "from 1 to 4",
+        "attributes": "age",
+    }
+
+
+def test_a_model_stands_in_for_its_graph(cli, file, tmp_path, monkeypatch):
+    edges, model, pairs = file(EDGES), tmp_path / "model.lw", file("a,c\nd,b\n", "pairs.csv")
+    method = ("-m", "adamic-adar", "-p", "weighted=true")
+    assert cli("fit", edges, *method, "-o", model).status == 0
+    expected = cli("predict", edges, *method).out, cli("score", edges, pairs, *method).out
+    monkeypatch.setattr(lw.AdamicAdar, "fit", None)
+    assert (cli("predict", model).out, cli("score", model, pairs).out) == expected
+    assert cli("predict", model, "-m", "adamic-adar", "--seed", "0").out == expected[0]
+    assert facts(cli("info", model))["method"].startswith("AdamicAdar(")
+    assert "Drop 'directed'" in cli("predict", model, "--directed").err
+
+
+def test_other_options_fit_the_saved_graph_anew(cli, file, tmp_path):
+    edges, model, weighted = file(EDGES), tmp_path / "model", ("-p", "weighted=true")
+    cli("fit", edges, "-m", "adamic-adar", *weighted, "-o", model)
+    assert cli("predict", model, "-m", "jaccard").out == cli("predict", edges, "-m", "jaccard").out
+    changed = cli("predict", model, "-p", "exponent=2")
+    assert "anew" in changed.err
+    assert (
+        changed.out == cli("predict", edges, "-m", "adamic-adar", *weighted, "-p", "exponent=2").out
+    )
+
+
+@pytest.mark.parametrize(
+    ("output", "message"),
+    [("out.txt", "must end in .csv"), ("no/out.csv", "no folder"), ("edges.csv", "is an input")],
+)
+def test_a_bad_destination_is_refused_before_reading(cli, file, output, message):
+    edges = file("not even a table")
+    outcome = cli("predict", edges, "-o", edges.parent / output)
+    assert (outcome.status, outcome.err.count("\n")) == (1, 1)
+    assert message in outcome.err
+
+
+def test_control_characters_never_reach_a_terminal(cli, file, monkeypatch):
+    edges = file("source,target\n\x1b[2Ja,b\nb,[bold]c\x9b\n")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    shown = cli("predict", edges, "-m", "jaccard").out
+    assert r"\x1b[2Ja" in shown
+    assert r"[bold]c\x9b" in shown
+    for arguments in (["--for", "\x1b[2J"], ["\x1b[2J"]):
+        assert "\x1b" not in cli("predict", edges, "-m", "jaccard", *arguments).err
+
+
+def test_a_closed_pipe_is_quiet(file):
+    command = [sys.executable, "-m", "linkwise", "info", "-q", "-"]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(command, **pipes) as process:
+        process.stdout.close()
+        process.stdin.write(EDGES.encode())
+        process.stdin.close()
+        assert process.stderr.read() == b""
