@@ -24,7 +24,8 @@ sys.exit(run(["info", sys.argv[1]]))
 _PEERS = {
     "networkx": "import networkx; networkx.read_edgelist(path, delimiter=',')",
     "igraph with pandas": (
-        "import igraph, pandas as p; igraph.Graph.DataFrame(p.read_csv(path), False, use_vids=False)"
+        "import igraph, pandas; links = pandas.read_csv(path); "
+        "igraph.Graph.DataFrame(links, directed=False, use_vids=False)"
     ),
 }
 
