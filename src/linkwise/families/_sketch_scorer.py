@@ -9,7 +9,6 @@ from linkwise.arrays import Nodes, Offsets, Singles, offsets
 from linkwise.families._row_scorer import SourceScorer
 from linkwise.kernels.selection import Lists, Mask
 
-_FEW_TARGETS = 256
 _NODES_PER_CALL = 2048
 
 
@@ -51,11 +50,14 @@ class Store:
 class ShortlistScorer(SourceScorer):
     """Lists score a shortlist that a cheaper estimate picks, and so can miss a pair."""
 
+    few_targets = 256
+    """With no more allowed targets than this, all are scored."""
+
     def shortlist(self, sources: Nodes, length: int, mask: Mask) -> tuple[Offsets, Nodes]:
         """How many targets each source has, and those targets."""
         raise NotImplementedError
 
     def candidates(self, sources: Nodes, k: int, mask: Mask) -> Lists:
-        if np.count_nonzero(mask.allowed) <= _FEW_TARGETS:
+        if np.count_nonzero(mask.allowed) <= self.few_targets:
             return super().candidates(sources, k, mask)
         return self.scored(sources, *self.shortlist(sources, min(2 * k + 12, self.n), mask))

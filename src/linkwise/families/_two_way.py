@@ -4,6 +4,8 @@ An undirected pair gets the sum of its two directions. A node's list then needs 
 the first list builds a table of every row.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
@@ -28,6 +30,7 @@ class TwoWayScorer(SourceScorer):
     def __init__(self, graph: Graph, sizes: Offsets) -> None:
         super().__init__(graph.n_nodes, False)
         self._two_way, self._kept = not graph.directed, None
+        self._tables: tuple[Any, ...] = ()
         longest = int(sizes.max())
         while self._two_way and np.minimum(sizes, longest).sum() > _MOST_ENTRIES:
             longest = longest * 7 // 8
@@ -51,6 +54,9 @@ class TwoWayScorer(SourceScorer):
     def pairs(self, sources: Nodes, targets: Nodes) -> Floats:
         if not self._two_way:
             return super().pairs(sources, targets)
+        if self._tables and len(sources):
+            columns = self._tables[1]  # whose rows are sorted
+            return self._summed(columns[sources, targets] + columns[targets, sources])
         both = super().pairs(np.append(sources, targets), np.append(targets, sources))
         return self._summed(both[: len(sources)] + both[len(sources) :])
 

@@ -68,7 +68,7 @@ class Latent(Method):
         table = pl.DataFrame() if graph.attributes is None else graph.attributes
         if self.radius not in table.columns:
             raise OptionError(
-                f"The radius is 'degree', 'equal', a number or a node attribute, not {self.radius!r}."
+                f"The radius is degree, equal, a number or a node attribute, not {self.radius!r}."
                 + did_you_mean(self.radius, ["degree", "equal", *table.columns])
             )
         radii = table[self.radius].cast(pl.Float64, strict=False).to_numpy()
@@ -174,6 +174,8 @@ class LatentModel(SourceModel):
             label = graph.index.take(sources[sources == targets][:1])[0]
             raise InputError(f"The node {label!r} has no distance from itself.")
         risk, lists = (1 - confidence) / 2, graph.adjacency()
+        if self.method.radius == "degree":
+            space.allow_for_degrees(risk)
 
         def work(span: slice) -> pl.DataFrame:
             ends = sources[span], targets[span]

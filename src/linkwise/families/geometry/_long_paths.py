@@ -34,9 +34,9 @@ def path_bound(
 
 
 def simple_paths(lists: Adjacency, sources: Nodes, targets: Nodes, hops: int) -> Floats:
-    counts, flags = np.zeros(len(sources)), np.zeros((2, lists.n_rows), np.bool_)
-    stack = np.empty((2, hops), np.int64)
-    _search(lists.indptr, lists.indices, sources, targets, *flags, *stack, counts)
+    counts, (used, last) = np.zeros(len(sources)), np.zeros((2, lists.n_rows), np.bool_)
+    path, cursors = np.empty((2, hops), np.int64)
+    _search(lists.indptr, lists.indices, sources, targets, used, last, path, cursors, counts)
     return counts
 
 
@@ -46,7 +46,8 @@ def _search(
     path: Offsets, cursors: Offsets, counts: Floats,
 ) -> None:  # fmt: skip
     """Depth first from the source; ``last`` flags the nodes from which one hop ends a path."""
-    for i, (source, target) in enumerate(zip(sources, targets)):  # noqa: B905
+    for i in range(len(sources)):
+        source, target = sources[i], targets[i]
         for node in indices[indptr[target] : indptr[target + 1]]:
             last[node] = True
         path[0], cursors[0], used[source], used[target] = source, indptr[source], True, True

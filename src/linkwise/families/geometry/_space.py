@@ -41,6 +41,13 @@ class Space:
         sizes = np.bincount(self.classes, balls.volume(radii, dimension)) / self.members
         self.typical = balls.radius_of(sizes, dimension)
 
+    def allow_for_degrees(self, risk: float) -> None:
+        """Widen each class to the Poisson limits of radii that were estimated from degrees."""
+        scale, dimension = self.n - 1, self.dimension
+        fewest, most = (scale * balls.volume(radii, dimension) for radii in (self.least, self.most))
+        self.least = balls.radius_of(special.gammaincinv(fewest, risk) / scale, dimension)
+        self.most = balls.radius_of(special.gammainccinv(most + 1, risk) / scale, dimension)
+
     def counts(self, sources: Nodes, targets: Nodes) -> Nodes:
         """Each pair's common neighbours in each class. Pairs in runs by source are fastest."""
         counts, arcs = np.zeros((len(sources), len(self.members)), np.int32), self.arcs
@@ -58,7 +65,7 @@ class Space:
         return best
 
     @cached_property
-    def _likelihood(self) -> tuple[Floats, Floats, Floats]:
+    def _likelihood(self) -> tuple[Floats, Floats, Array]:
         grid = np.unique(np.outer(self.typical, np.linspace(0, 2, _GRID // len(self.typical))))
         radii, noise = self.typical[:, None], _NOISE / self.n
         chances = noise + (1 - 2 * noise) * np.minimum(
