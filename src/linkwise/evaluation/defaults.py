@@ -15,14 +15,14 @@ _MOST_LINKS = {
     "katz": 50_000,
     "rooted-pagerank": 50_000,
     "low-rank": 50_000,
-    "dcsbm": 3_000,
+    "dcsbm": 20_000,
 }
 """One or two of each family, up to the size at which each takes more than seconds."""
 
 
 def default_methods(graph: Graph, protocol: Protocol) -> list[str]:
-    by_relation = protocol.split == "pairs" and graph.relations is not None
-    names = [name for name, most in _MOST_LINKS.items() if graph.n_edges <= most]
+    if protocol.split == "pairs" and graph.relations is not None:
+        return ["irm", "random"]  # Every other method gives all relations of a pair one score.
     kinds = {kind for kind in ("directed", "bipartite") if getattr(graph, kind)}
-    names += ["irm"] * by_relation
+    names = (name for name, most in _MOST_LINKS.items() if graph.n_edges <= most)
     return [name for name in names if kinds <= registry.method_class(name).tags]
