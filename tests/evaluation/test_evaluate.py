@@ -59,7 +59,7 @@ def test_recall_is_that_of_the_lists_that_users_get():
 
 
 def test_training_never_sees_the_test_links():
-    train, tests = BLOCKS[10:], (BLOCKS[:5], BLOCKS[5:10])
+    train, tests = BLOCKS[10:], (BLOCKS[:2], BLOCKS[2:10])
     methods = default_methods(lw.Graph(train), Protocol())[:2]
     results = [lw.evaluate(train, methods, test=test) for test in tests]
     for name in methods:
@@ -203,6 +203,22 @@ def test_calibration_is_that_of_the_best_pairs():
     assert sure["calibration_error"] == pytest.approx(0.9 - sure["precision@n"])
     assert row(result, "jaccard")["calibration_error"] is None
     assert len(result.plot("calibration").legends[0].get_texts()) == 1
+
+
+def test_a_method_is_told_the_share_that_the_protocol_hides():
+    told = []
+
+    class Listening(lw.Random):
+        missing: float = lw.predictor.option(default=0.1, help="")
+
+        def learn(self, graph):
+            told.append(self.missing)
+            return {}
+
+    methods = [Listening(), Listening(missing=0.5)]
+    lw.evaluate(BLOCKS, methods, test_share=0.3, repeats=1).fit("random")
+    lw.evaluate(BLOCKS[9:], methods[0], test=BLOCKS[:9])
+    assert told == [0.3, 0.5, 0.1, 0.1]
 
 
 def test_relations_are_asked_one_by_one():

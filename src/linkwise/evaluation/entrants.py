@@ -52,13 +52,16 @@ class Entrant:
         points = (
             dict(zip(self.grid, row, strict=True)) for row in itertools.product(*self.grid.values())
         )
-        return [Entrant(_spelled(p), _changed(self.scorer, p)) for p in points if p]
+        return [Entrant(spelled(p), _changed(self.scorer, p)) for p in points if p]
 
-    def fit(self, train: Graph) -> Fitted:
+    def fit(self, train: Graph, hidden: float | None = None) -> Fitted:
+        """``hidden`` is the share of links hidden at random, which probabilities depend on."""
         scorer = self.scorer
         if isinstance(scorer, Fitted):
             return scorer
         if isinstance(scorer, Method):
+            if hidden and "missing" in vars(scorer).keys() - changed_options(scorer).keys():
+                scorer = _changed(scorer, {"missing": hidden})
             return _fitted_model(scorer.fit(train))
         if not hasattr(scorer, "fit"):
             return _fitted_function(lambda pairs: scorer(train, pairs), train)
@@ -68,11 +71,11 @@ class Entrant:
         return _fitted_function((result if hasattr(result, "score") else fresh).score, train)
 
 
-def entrants(methods: Any, shared: Settings, options: ByMethod, search: ByMethod) -> list[Entrant]:
+def entrants(methods: Any, seed: int, options: ByMethod, search: ByMethod) -> list[Entrant]:
     """Entrants from one method, a list of them, or a mapping from names to them.
 
     Args:
-        shared: Options for every method that is given by name and has them.
+        seed: For every method that is given by name.
         options, search: By entrant, its own options, and the values to choose among.
     """
     if isinstance(methods, str):
@@ -82,7 +85,7 @@ def entrants(methods: Any, shared: Settings, options: ByMethod, search: ByMethod
     named = methods.items() if isinstance(methods, Mapping) else [(None, m) for m in methods]
     found: dict[str, Any] = {}
     for given, method in named:
-        name, scorer = _resolved(method, shared)
+        name, scorer = _resolved(method, seed)
         name = str(given or name)
         if name in found:
             raise OptionError(f"Two methods are called {name!r}. List each once, or name them.")
@@ -108,6 +111,12 @@ def built_in_names(names: list[str]) -> list[str]:
     return [registry.method_class(name).name for name in names if _IN_FILE not in name]
 
 
+def changed_options(method: Method) -> dict[str, Any]:
+    """The options that are not at their defaults."""
+    usual = options_of(type(method))
+    return {k: v for k, v in vars(method).items() if k in usual and v != usual[k].default}
+
+
 def _changed(method: Method, settings: Settings) -> Method:
     known = options_of(type(method))
     settings = {name.replace("-", "_"): value for name, value in settings.items()}
@@ -123,18 +132,16 @@ def _values(values: Any) -> list[Any]:
     return listed
 
 
-def _resolved(method: Any, shared: Settings) -> tuple[str, Any]:
+def _resolved(method: Any, seed: int) -> tuple[str, Any]:
     if isinstance(method, str) and _IN_FILE in method:
         method = _from_file(*method.rsplit(":", 1))
     elif isinstance(method, str):
         method = registry.method_class(method)
     if isinstance(method, type) and issubclass(method, Method):
-        known = options_of(method)
-        return method.name, method(**{name: shared[name] for name in shared if name in known})
+        return method.name, method(seed=seed)
     if isinstance(method, Method):
-        usual = options_of(type(method))
-        changed = {k: v for k, v in vars(method).items() if k in usual and v != usual[k].default}
-        return f"{method.name}({_spelled(changed)})" if changed else method.name, method
+        changed = changed_options(method)
+        return f"{method.name}({spelled(changed)})" if changed else method.name, method
     if isinstance(method, Model):
         raise OptionError("A fitted model has seen the test links. Evaluate its .method instead.")
     if not (callable(method) or hasattr(method, "fit") or isinstance(method, Fitted)):
@@ -160,7 +167,7 @@ def _from_file(path: str, name: str) -> Any:
     return getattr(module, name)
 
 
-def _spelled(options: Settings) -> str:
+def spelled(options: Settings) -> str:
     return ", ".join(f"{name}={value}" for name, value in options.items())
 
 

@@ -28,7 +28,7 @@ _SCORE_NAMES = ("score", "probability", "prediction")
 
 def tables(trial: Trial) -> Iterator[tuple[str, pl.DataFrame]]:
     """Each of ``TABLES``. ``pairs`` holds the test links and the negatives, mixed."""
-    split, negatives = trial
+    split, negatives, _ = trial
     train, others = split.train, non_links(trial)
     rows = split.frame(train.records)
     if train.records.weight is not None:
@@ -48,7 +48,7 @@ def tables(trial: Trial) -> Iterator[tuple[str, pl.DataFrame]]:
 
 def non_links(trial: Trial) -> Records:
     """Every pair that the test links are ranked against."""
-    split, negatives = trial
+    split, negatives, _ = trial
     if negatives is not None:
         return negatives.pairs
     if split.n_non_links > _MOST_LISTED:
@@ -63,9 +63,9 @@ def fitted_for(entrant: Entrant, trial: Trial, lists: bool, exact: bool) -> Fitt
 
     So it may train or rescale within the call, and a pair's place cannot give its answer away.
     """
-    split, negatives = trial
+    split, negatives, _ = trial
     if isinstance(entrant.scorer, Method | Fitted):
-        return entrant.fit(split.train)
+        return entrant.fit(split.train, trial.hidden)
     whole = (lists or negatives is None) and (exact or split.n_non_links <= _MOST_FOR_FUNCTIONS)
     if negatives is None and not whole:
         raise UnsupportedError(

@@ -59,7 +59,7 @@ class Run:
 
 def run(entrant: Entrant, trial: Trial, protocol: Protocol, yardstick: Yardstick) -> Run:
     started = time.perf_counter()
-    split, negatives = trial
+    split, negatives, _ = trial
     if entrant.grid:
         entrant = _searched(entrant, split, protocol.inner(), yardstick)
     fitted, k = fitted_for(entrant, trial, yardstick.lists, yardstick.exact), yardstick.k

@@ -36,6 +36,7 @@ _DRAWN = {
     "pairs": splits.pair_split,
 }
 _CORE = {"k_train": 3, "k_test": 3}
+_FOLDS = 10
 _HARD_PER_LINK = 500
 _MOST_NEGATIVES = 30_000_000
 _REPEATS_UP_TO_LINKS = {5: 20_000, 3: 100_000}
@@ -45,6 +46,8 @@ class Trial(NamedTuple):
     split: Split
     negatives: Negatives | None
     """``None`` if the test links are ranked against all non-links."""
+    hidden: float | None = None
+    """The share of links that the protocol hides at random. Methods may know it."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -150,8 +153,10 @@ class Protocol:
         if self.split == "given":
             split, own = own_trial(graph, self.test, None if self.drawn else self.negatives)
             return [Trial(split, own or self._negatives(split, 0))]
+        shares = dict.fromkeys(("random", "connected"), self.test_share or splits.SHARE)
+        hidden = (shares | {"k-fold": 1 / (self.folds or _FOLDS)}).get(self.split or "")
         made = enumerate(self._splits(graph))
-        return [Trial(split, self._negatives(split, repeat)) for repeat, split in made]
+        return [Trial(split, self._negatives(split, repeat), hidden) for repeat, split in made]
 
     def inner(self) -> "Protocol":
         """A protocol that splits a training graph again, for choosing among options."""
@@ -175,7 +180,7 @@ class Protocol:
             split = temporal_split(graph, **share, **core | self._given(_BY_TIME[1:]))
             return [without_later_nodes(split)]
         if self.split == "k-fold":
-            return list(splits.k_fold(graph, self.folds or 10, self.seed))
+            return list(splits.k_fold(graph, self.folds or _FOLDS, self.seed))
         usual = (n for n, links in _REPEATS_UP_TO_LINKS.items() if graph.n_edges <= links)
         return [
             _DRAWN[self.split or ""](graph, **share, seed=self.seed, repeat=repeat)

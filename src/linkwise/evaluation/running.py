@@ -65,18 +65,13 @@ def evaluate(
     rank_by = rank_by and yardstick.named(rank_by)
     network = read(os.fspath(graph)) if isinstance(graph, str | os.PathLike) else as_graph(graph)
     trials = plan.trials(network)
-    first = trials[0].split
     if methods is None:
         methods = default_methods(network, plan)
 
-    shared: dict[str, Any] = {"seed": int(plan.seed)}
-    if not plan.by_time and first.pool is None:
-        # A method's probabilities assume a share of missing links; here that share is known.
-        shared["missing"] = len(first.test) / (len(first.test) + first.train.n_edges)
-    field = entrants(methods, shared, options or {}, search or {})
+    field = entrants(methods, int(plan.seed), options or {}, search or {})
     if scores:
         outside = {name: outside_scores(table, trials[0]) for name, table in scores.items()}
-        field += entrants(outside, {}, {}, {})
+        field += entrants(outside, 0, {}, {})
     if not field or len({entrant.name for entrant in field}) < len(field):
         raise OptionError("Name at least one method to evaluate, and give each a different name.")
 

@@ -3,7 +3,11 @@
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from linkwise.evaluation.all_non_links import SAMPLE
+from linkwise.evaluation.entrants import changed_options, spelled
+from linkwise.predictor import Method
 from linkwise.text import count
 
 if TYPE_CHECKING:
@@ -53,6 +57,19 @@ def verdict(result: "Evaluation") -> list[str]:
     return sentences
 
 
+def calibration(result: "Evaluation") -> list[str]:
+    """For each method that gives probabilities, what it promised and what came true."""
+    sentences = []
+    for name in result.methods:
+        if curves := [run.calibration for run in result.runs[name] if run.calibration]:
+            said, found, pairs = map(np.concatenate, zip(*curves, strict=True))
+            sentences.append(
+                f"{name} gave its likeliest pairs {percent(np.average(said, weights=pairs))} on "
+                f"average, and {percent(np.average(found, weights=pairs))} of them were test links."
+            )
+    return sentences
+
+
 def note(result: "Evaluation", method: str) -> str | None:
     """What a reader of the method's row should know."""
     runs, notes = result.runs[method], []
@@ -65,7 +82,7 @@ def note(result: "Evaluation", method: str) -> str | None:
 
 
 def protocol(result: "Evaluation") -> dict[str, str]:
-    (split, negatives), plan, n = result.trials[0], result.protocol, len(result.trials)
+    (split, negatives, hidden), plan, n = result.trials[0], result.protocol, len(result.trials)
     every = f"all {count(split.n_non_links, 'held-out non-link' if split.pool else 'non-link')}"
     ranked = [run.ranking for runs in result.runs.values() for run in runs if run.ranking]
     facts = {
@@ -78,6 +95,18 @@ def protocol(result: "Evaluation") -> dict[str, str]:
         facts["Negatives"] += (
             f" They serve AUC, average precision, MRR and hits; the rest rank {every}."
         )
+    degree = split.train.adjacency().degree
+    if hidden and (alone := np.mean(degree[split.test.source] * degree[split.test.target] == 0)):
+        facts["Caution"] = (
+            f"{percent(alone)} of the test links were a node's last link. A method can guess that "
+            "such a node has lost one; a connected split avoids this."
+        )
+    scorers = {name: runs[0].entrant.scorer for name, runs in result.runs.items()}
+    changed = {name: changed_options(s) for name, s in scorers.items() if isinstance(s, Method)}
+    facts["Options"] = "; ".join(
+        [f"{name}: {spelled(options)}" for name, options in changed.items() if options]
+        + ["otherwise the defaults." if any(changed.values()) else "The defaults."]
+    )
     facts["Ranked by"] = f"{result.metric}."
     facts["Ties"] = (
         "Half for AUC, one step for average precision, the middle rank for MRR, and otherwise "

@@ -123,7 +123,7 @@ def explain(model: "Model", a: Any, b: Any) -> Explanation:
     reasons = None
     if parts := _reasons(model, sources, targets):
         base, *rest = ((name, float(values[0])) for name, values in parts.items())
-        rows = [base, *sorted(rest, key=lambda row: -abs(row[1]))]
+        rows = [base, *sorted((row for row in rest if row[1]), key=lambda row: -abs(row[1]))]
         reasons = pl.DataFrame(rows, ["reason", "log_odds"], orient="row")
     return Explanation(
         labels[u], labels[v], model.method.name, score, linked, *_place(model, sources, v),
@@ -143,7 +143,8 @@ def with_reasons(model: "Model", links: pl.DataFrame, side: Side = "left") -> pl
     if len(links) and (parts := _reasons(model, sources, targets)):
         names, values = list(parts)[1:], np.array(list(parts.values())[1:])
         for row, best in enumerate(values.argmax(axis=0)):
-            words[row] += f"; mainly {names[best]}" if values[best, row] > 0 else ""
+            if values[best, row] > 0 and names[best].removesuffix("s") not in words[row]:
+                words[row] += f"; mainly {names[best]}"
     return links.with_columns(reason=pl.Series(words, dtype=pl.String))
 
 

@@ -51,6 +51,7 @@ def write_report(result: Evaluation, path: str | PathLike[str]) -> None:
         **_leaderboard(result),
         figures=figures,
         predictions=_predictions(result),
+        calibration=wording.calibration(result),
         protocol=result.describe(),
     )
     with replacing(Path(path)) as draft:

@@ -17,6 +17,7 @@ from linkwise.sampling.pair_space import PairSpace
 from linkwise.streams import generator
 from linkwise.text import count
 
+SHARE = 0.1
 _MOST_HELD_OUT = 20_000_000
 
 
@@ -66,14 +67,14 @@ class Split:
         return frame.with_columns(relation=relations.take(pairs.relation))
 
 
-def random_split(graph: Graph, share: float = 0.1, seed: int = 0, repeat: int = 0) -> Split:
+def random_split(graph: Graph, share: float = SHARE, seed: int = 0, repeat: int = 0) -> Split:
     """Hide a share of the links, drawn uniformly."""
     size = _size(share, graph.n_edges)
     hidden = generator(seed, "split", repeat).choice(graph.n_edges, size, replace=False)
     return _hiding(graph, hidden, "drawn uniformly")
 
 
-def connected_split(graph: Graph, share: float = 0.1, seed: int = 0, repeat: int = 0) -> Split:
+def connected_split(graph: Graph, share: float = SHARE, seed: int = 0, repeat: int = 0) -> Split:
     """Hide links from outside a random spanning forest, so that no component falls apart."""
     from scipy.sparse.csgraph import minimum_spanning_tree
 
