@@ -98,6 +98,14 @@ def test_scores_of_another_split_are_refused(cli, edges, file, tmp_path):
     assert "mine.csv has no score for" in outcome.err
 
 
+def test_own_test_links_are_laid_out_like_the_graph(cli, file):
+    train, test = file("x,a,b\n7,1,2\n7,2,3\n7,3,4\n"), file("x,a,b\n4,1,3\n", "test.csv")
+    outcome = cli(
+        "evaluate", train, "--source", "a", "--target", "b", "--test", test, "-m", "jaccard"
+    )
+    assert table(outcome)["auc"][0] == 0.75
+
+
 def test_no_output_replaces_an_input(cli, edges, tmp_path):
     train = edges.rename(tmp_path / "train.csv")
     before = train.read_text()

@@ -305,7 +305,7 @@ TIMED = lw.Graph(random_rows(20, 80, 0))
         (TIMED, {"split": "random", "cut": 3}, "takes no cut"),
         (BLOCKS, {"test": []}, "test set is empty"),
         (BLOCKS, {"test": BLOCKS[:3]}, "test set is empty.*training links: 3"),
-        (BLOCKS, {"test": pairs("0-1")}, "named alike"),
+        (BLOCKS, {"test": pairs("x-y")}, "named alike"),
         (BLOCKS, {"test_share": 10}, "above 0 and below 1"),
         (BLOCKS, {"test_share": 0.9999}, "No link is left"),
         (BLOCKS, {"repeats": 0}, "at least 1"),

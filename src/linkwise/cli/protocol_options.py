@@ -30,8 +30,22 @@ class ProtocolChoice:
     per_link: int | None = None
     seed: int | None = None
 
-    def settings(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if value is not None}
+    def settings(self, graph: GraphSource) -> dict[str, Any]:
+        """The options that were typed. The user's own pairs are laid out like their graph."""
+        from linkwise.evaluation.pair_tables import PairFile
+        from linkwise.evaluation.protocol import NEGATIVES
+        from linkwise.io.source import FileOptions
+
+        typed = {name: value for name, value in vars(self).items() if value is not None}
+        layout = FileOptions(
+            header=graph.header, separator=graph.separator, encoding=graph.encoding
+        )
+        ends = {"source": graph.source, "target": graph.target}
+        if self.test:
+            typed["test"] = PairFile(self.test, layout, ends)
+        if self.negatives not in (None, *NEGATIVES) and Path(typed["negatives"]).exists():
+            typed["negatives"] = PairFile(typed["negatives"], layout, ends)
+        return typed
 
 
 def _number(name: str, words: str) -> Any:
@@ -73,7 +87,9 @@ def recipe(graph: GraphSource, protocol: ProtocolChoice) -> str:
     """What it takes to make the same split again, from any working folder."""
 
     def anchored(choices: Any, *files: str) -> dict[str, Any]:
-        given = {name: value for name, value in vars(choices).items() if value is not None}
+        given = {
+            name: value for name, value in dataclasses.asdict(choices).items() if value is not None
+        }
         found = (name for name in files if name in given and Path(given[name]).is_file())
         return given | {name: str(Path(given[name]).resolve()) for name in found}
 
@@ -84,7 +100,7 @@ def recipe(graph: GraphSource, protocol: ProtocolChoice) -> str:
 def from_recipe(graph: GraphSource, protocol: ProtocolChoice) -> tuple[GraphSource, ProtocolChoice]:
     """The graph and the options of the folder that ``graph`` names, which ``split`` wrote."""
     folder = Path(graph.path)
-    if protocol.settings():
+    if protocol != ProtocolChoice():
         raise OptionError(f"{folder} decides the split. Drop the options for it, or name a file.")
     try:
         saved = json.loads((folder / RECIPE).read_text(encoding="utf-8"))

@@ -10,10 +10,9 @@ import polars as pl
 from linkwise.arrays import Floats, run_starts
 from linkwise.errors import InputError, UnsupportedError
 from linkwise.evaluation.entrants import Entrant, Fitted
-from linkwise.evaluation.own_pairs import RIVAL_OF, find_pairs, pair_table
+from linkwise.evaluation.pair_tables import RIVAL_OF, find_pairs, located, pair_table
 from linkwise.evaluation.protocol import Trial
 from linkwise.graph import Graph
-from linkwise.graph.build import as_numbers
 from linkwise.graph.labels import MISSING
 from linkwise.graph.records import Records
 from linkwise.predictor import Method
@@ -23,19 +22,13 @@ from linkwise.text import count
 TABLES = ("train", "test", "negatives", "pairs", "nodes")
 _MOST_LISTED = 20_000_000
 _MOST_FOR_FUNCTIONS = 4_000_000
-_SCORE_NAMES = ("score", "probability", "prediction")
 
 
 def tables(trial: Trial) -> Iterator[tuple[str, pl.DataFrame]]:
     """Each of ``TABLES``. ``pairs`` holds the test links and the negatives, mixed."""
     split, negatives, _ = trial
     train, others = split.train, non_links(trial)
-    rows = split.frame(train.records)
-    if train.records.weight is not None:
-        rows = rows.with_columns(weight=train.records.weight)
-    if train.records.time is not None:
-        rows = rows.with_columns(time=_times(train, train.records.time))
-    yield "train", rows
+    yield "train", train.to_frame()
     yield "test", split.frame()
     rows = split.frame(others)
     if negatives is not None and negatives.owners is not None:
@@ -79,19 +72,13 @@ def outside_scores(data: Any, trial: Trial) -> Fitted:
     """Scores from a file or frame of source, target and score, which must cover the trial."""
     graph, asked = trial.split.train, _asked(trial)
     where = str(data) if isinstance(data, str | Path) else "The table of scores"
-    table = pair_table(data, graph)
-    listed = Records(
-        *graph.index.locate_pairs(pl.DataFrame({e: table.pop(e) for e in ("source", "target")}))
-    )
+    table = pair_table(data, graph, scored=True)
+    listed, scores = located(graph, table), table["score"].to_numpy()
     if asked.relation is not None and graph.relations is not None:
-        if "relation" not in table:
+        kinds = graph.relations.find(table["relation"]) if "relation" in table else None
+        if kinds is None or (kinds == MISSING).any():
             raise InputError(f"{where} needs the column 'relation', as in the pairs to score.")
-        kinds = graph.relations.from_text(pl.Series(table.pop("relation")).cast(pl.String))
-        listed = Records(listed.source, listed.target, np.where(kinds < 0, -(2**31), kinds))
-    names = [name for name in table if name.lower() in _SCORE_NAMES] or list(table)
-    if len(names) != 1:
-        raise InputError(f"{where} needs the columns source, target and score.")
-    scores = as_numbers(pl.Series(table[names[0]]), "score")
+        listed = Records(listed.source, listed.target, kinds)
 
     if len(absent := np.flatnonzero(find_pairs(graph, listed, asked) == MISSING)):
         raise InputError(
@@ -114,12 +101,6 @@ def _asked(*trials: Trial) -> Records:
     split = trials[0].split
     pairs = joined(split.test, *map(non_links, trials)).sorted(split.train.directed)
     return pairs.take(run_starts(*pairs.columns().values()))
-
-
-def _times(graph: Graph, times: Floats) -> pl.Series:
-    if graph.dated:
-        return pl.Series(np.rint(times * 1e6).astype(np.int64)).cast(pl.Datetime("us"))
-    return pl.Series(times.astype(np.int64) if (times % 1 == 0).all() else times)
 
 
 def _node_table(graph: Graph) -> pl.DataFrame:

@@ -10,7 +10,6 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from linkwise.errors import InputError
 from linkwise.io.writing import check_destination, replacing
 from linkwise.text import printable
 
@@ -59,9 +58,7 @@ def svg(figure: Figure) -> str:
 
 def save(figure: Figure, path: str | PathLike[str]) -> None:
     path = Path(path)
-    if path.suffix.lower() not in _UNDATED:
-        raise InputError(f"Cannot draw to {path}: its name must end in .svg, .png or .pdf.")
-    check_destination(path, [])
+    check_destination(path, [], _UNDATED)
     with replacing(path) as draft:
         _render(figure, draft, path.suffix.lower())
 

@@ -8,6 +8,7 @@ from linkwise import progress
 from linkwise.cli import options
 from linkwise.cli.protocol_options import ProtocolChoice, from_recipe, protocol_options
 from linkwise.errors import OptionError, UnsupportedError
+from linkwise.io import TABLE_ENDINGS
 
 if TYPE_CHECKING:
     from linkwise.evaluation.result import Evaluation
@@ -79,9 +80,9 @@ def command(
         graph, protocol = from_recipe(graph, protocol)
         settings["repeats"] = settings["repeats"] or 1
     names = [name.strip() for part in listed for name in part.split(",") if name.strip()]
-    _check_destinations(report, [output, scored], names)
+    _check_destinations(report, [scored, output], names)
     # Slips of the keyboard are caught before the graph is read.
-    asked = protocol.settings() | {name: settings.pop(name) for name in ("repeats", "folds")}
+    asked = protocol.settings(graph) | {name: settings.pop(name) for name in ("repeats", "folds")}
     plan = planned(asked, bool(scores))
     built_in_names(names)
 
@@ -120,13 +121,13 @@ def _check_destinations(report: Path | None, tables: list[Path | None], names: l
     inputs = click.get_current_context().meta["inputs"] + [
         name.rpartition(":")[0] for name in names
     ]
-    paths = [path for path in (report, *tables) if path is not None]
-    for path in paths:
-        check_destination(path, list(filter(None, inputs)))
-    if len({path.resolve() for path in paths}) < len(paths):
+    outputs = [(report, (".html", ".htm")), *((path, TABLE_ENDINGS) for path in tables)]
+    for path, endings in outputs:
+        if path is not None:
+            check_destination(path, list(filter(None, inputs)), endings)
+    paths = [path.resolve() for path, _ in outputs if path is not None]
+    if len(set(paths)) < len(paths):
         raise OptionError("Two outputs have the same name. Give each its own file.")
-    if report is not None and report.suffix.lower() not in (".html", ".htm"):
-        raise OptionError(f"The report is a web page, so its name must end in .html: {report}.")
 
 
 def _by_method(texts: tuple[str, ...], names: list[str], several: bool) -> dict[str, Any]:

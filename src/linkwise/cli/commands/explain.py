@@ -8,7 +8,7 @@ from linkwise.errors import InputError
 
 
 @click.command("explain")
-@options.output_option
+@options.output_to(".svg", ".png", ".pdf", help="Draw the pair: .svg .png .pdf")
 @options.method_options
 @options.graph_options
 @click.argument("a")

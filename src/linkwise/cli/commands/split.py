@@ -32,7 +32,7 @@ def command(graph: options.GraphSource, protocol: ProtocolChoice, folder: Path) 
     from linkwise.evaluation.protocol import Protocol
     from linkwise.io.writing import check_destination, replacing, write_frame
 
-    plan = Protocol.for_another_program(**protocol.settings())
+    plan = Protocol.for_another_program(**protocol.settings(graph))
     if folder.is_dir():
         for name in [RECIPE, *(f"{table}.csv" for table in TABLES)]:
             check_destination(folder / name, click.get_current_context().meta["inputs"])
@@ -43,7 +43,9 @@ def command(graph: options.GraphSource, protocol: ProtocolChoice, folder: Path) 
     with ExitStack() as drafts:  # No file is replaced until all are written.
         for name, frame in frames.items():
             write_frame(frame, drafts.enter_context(replacing(folder / f"{name}.csv")))
-        text = recipe(graph, dataclasses.replace(protocol, negatives=plan.negatives))
+        text = recipe(
+            graph, dataclasses.replace(protocol, negatives=plan.drawn or protocol.negatives)
+        )
         drafts.enter_context(replacing(folder / RECIPE)).write_text(text, encoding="utf-8")
     progress.note(trial.split.description)
     if trial.negatives is not None:
