@@ -66,7 +66,7 @@ def offer(out: Lists, first: int, size: int, k: int, target: int, score: float) 
         slot = u64(first + min(size, k - 1))
         while slot > u64(first):
             above = slot - u64(1)
-            if not beats(score, target, scores[above], targets[above]):
+            if scores[above] > score or (scores[above] == score and targets[above] < target):
                 break
             scores[slot], targets[slot] = scores[above], targets[above]
             slot = above
@@ -79,17 +79,18 @@ def offer_all(
     out: Lists, first: int, size: int, k: int, targets: Nodes, scores: Floats, floor: float
 ) -> int:
     """:func:`offer` each target whose score exceeds ``floor``; give the list's new size."""
-    bar, bar_target = floor, -1
-    if size == k:
-        bar, bar_target = out.scores[worst_slot(first, k)], out.targets[worst_slot(first, k)]
-    for j in range(u64(len(targets))):
-        if beats(scores[j], targets[j], bar, bar_target):
+    j, stop, worst = u64(0), u64(len(targets)), u64(worst_slot(first, k))
+    while size < k and j < stop:
+        if scores[j] > floor:
             size = offer(out, first, size, k, i64(targets[j]), scores[j])
-            if size == k:
-                bar, bar_target = (
-                    out.scores[worst_slot(first, k)],
-                    out.targets[worst_slot(first, k)],
-                )
+        j += u64(1)
+    while j < stop:
+        bar, bar_target = out.scores[worst], out.targets[worst]
+        while j < stop and (scores[j] < bar or (scores[j] == bar and targets[j] > bar_target)):
+            j += u64(1)
+        if j < stop:
+            offer(out, first, k, k, i64(targets[j]), scores[j])
+            j += u64(1)
     return size
 
 

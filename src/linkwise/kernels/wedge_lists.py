@@ -13,7 +13,7 @@ import numpy as np
 from linkwise.arrays import Floats, Nodes, Offsets, i64, u32, u64
 from linkwise.compiling import inline, kernel
 from linkwise.kernels.prefetch import prefetch
-from linkwise.kernels.selection import Lists, Mask, beats, offer_all, sort_list, worst_slot
+from linkwise.kernels.selection import Lists, Mask, beats, offer_all, seek, sort_list, worst_slot
 from linkwise.kernels.wedge_sums import (
     LAST_STAMP,
     LONG,
@@ -28,7 +28,7 @@ from linkwise.kernels.wedge_sums import (
 )
 from linkwise.kernels.wedges import FRACTION, NOTHING, ONE, Wedges, divide_all, divided, term
 
-_LOOKUP_COST = 8
+_LOOKUP_COST = 20
 """A binary search costs about as much as adding this many entries of a list."""
 _ALIKE = 12
 """Lists within this factor of a source's longest are tried as hubs together."""
@@ -78,7 +78,7 @@ def _best_targets(
         work, longest = _list_slots(wedges, reach, source, slots)
 
         thin = may_thin and credit > 0 and longest > LONG and work < len(sums.by_target)
-        if thin and 4 * _LOOKUP_COST * (work - longest) > longest:
+        if thin and 2 * _LOOKUP_COST * (work - longest) > longest:
             stamp = _next_stamp(sums, stamp)
             sums.tally[source & (TALLY_CELLS - 1)] = stamp
             met, repeats = add_thinly(wedges, reach, slots, barred, k, stamp, sums)
@@ -132,12 +132,15 @@ def _set(by_target: Floats, targets: Nodes, source: int, value: float) -> None:
 
 @inline
 def _list_slots(wedges: Wedges, reach: Reach, source: int, slots: Offsets) -> tuple[int, int]:
-    """Fill in the source's slots; give the total and the greatest length of their lists."""
-    work = longest = 0
+    """Fill in the source's slots, the longest list's first; give the total and greatest length."""
+    work = longest = place = 0
     for j in range(len(slots)):
         slots[j] = wedges.indptr[source] + j
         entries = length(wedges, reach, slots[j])
+        place = j if entries > longest else place
         work, longest = work + entries, max(longest, entries)
+    if place and longest > LONG:
+        slots[0], slots[place] = slots[place], slots[0]
     return work, longest
 
 
@@ -176,8 +179,10 @@ def _open_lists(
 
 
 @inline
-def _seek(reach: Reach, start: int, stop: int, place: int) -> int:
+def _seek(wedges: Wedges, reach: Reach, start: int, stop: int, place: int) -> int:
     """The first entry in a stretch of a long list with at least this place, or else ``stop``."""
+    if wedges.divisor == NOTHING:  # each target's place is its position
+        return seek(reach.indices, start, stop, place)
     left = stop - start
     while left > 1:
         half = left >> 1
@@ -202,7 +207,7 @@ def _look_up(wedges: Wedges, reach: Reach, hubs: Offsets, scratch: _Scratch, met
         start, stop = reach.indptr[hub], reach.indptr[hub + 1]
         scratch.cursors[h] = start
         for target in scratch.sums.met[:met]:
-            entry = min(_seek(reach, start, stop, reach.places[target]), stop - 1)
+            entry = min(_seek(wedges, reach, start, stop, reach.places[target]), stop - 1)
             if reach.indices[entry] == target:
                 scratch.sums.by_target[target] += _term(wedges, hubs[h], reach.values, entry)
 
@@ -260,6 +265,6 @@ def _read_hubs(
     """Add the hubs' unread targets whose places are below ``limit``; give the number met."""
     for h in range(len(hubs)):
         start, end = scratch.cursors[h], reach.indptr[wedges.indices[hubs[h]] + 1]
-        scratch.cursors[h] = _seek(reach, start, end, limit)
+        scratch.cursors[h] = _seek(wedges, reach, start, end, limit)
         met = add_stretch(wedges, reach, hubs[h], start, scratch.cursors[h], scratch.sums, met)
     return met

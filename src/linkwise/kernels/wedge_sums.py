@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from linkwise.arrays import Array, Floats, Nodes, Offsets, i64, u32, u64
+from linkwise.arrays import Array, Floats, Nodes, Offsets, i64, u8, u32, u64
 from linkwise.compiling import inline
 from linkwise.kernels.prefetch import prefetch
 from linkwise.kernels.wedges import ONE, Wedges, term
@@ -109,36 +109,40 @@ def add_thinly(
 ) -> tuple[int, int]:
     """For unweighted lists that hardly overlap; gives the targets met and the repeated entries.
 
-    There must be fewer wedges than nodes. ``barred`` are the targets that may not be offered.
-    A tally that fits in the cache finds the targets that may be in two lists. Of the others, only
-    the first k of a long list can be among the best, and none if an earlier list had k better.
+    A tally that fits in the cache finds the targets that may be in two lists, or are ``barred``.
+    Of the others, only the first k of a long list can be among the best, and none if another list
+    had k better. There must be fewer wedges than nodes, and the first list should be the longest:
+    it is only compared with the tally, not entered.
     """
     tally, low = sums.tally, u32(TALLY_CELLS - 1)
     for target in barred:
         tally[u32(target) & low] = stamp
-    for slot in slots:
-        middle = u32(wedges.indices[slot])
+    for slot in slots[1:]:
+        middle = u32(wedges.indices[u64(slot)])
         for j in range(u64(reach.indptr[middle]), u64(reach.indptr[middle + 1])):
             cell = u32(reach.indices[j]) & low
-            tally[cell] = stamp + (tally[cell] >= stamp)
+            tally[cell] = u8(stamp) + u8(tally[cell] >= u8(stamp))
     kept, bar = u64(0), 0.0
-    for slot in slots:
-        middle = u32(wedges.indices[slot])
-        weight, first = wedges.middle_weights[middle], kept
+    for i in range(len(slots)):
+        middle = u32(wedges.indices[u64(slots[i])])
+        weight, first, alone = wedges.middle_weights[middle], kept, u8(stamp - (i == 0))
         entry, stop = u64(reach.indptr[middle]), u64(reach.indptr[middle + 1])
         if weight >= bar:
             singles, wanted = 0, k if stop - entry > LONG else LONG
             while (entry < stop) & (singles < wanted):
                 sums.kept[kept] = reach.indices[entry]
-                singles += tally[u32(reach.indices[entry]) & low] == stamp
+                singles += tally[u32(reach.indices[entry]) & low] <= alone
                 entry, kept = entry + u64(1), kept + u64(1)
             bar = weight if singles >= k else bar
         for j in range(entry, stop):
-            sums.kept[kept] = reach.indices[j]
-            kept += u64(tally[u32(reach.indices[j]) & low] > stamp)
+            if tally[u32(reach.indices[j]) & low] > alone:
+                sums.kept[kept] = reach.indices[j]
+                kept += u64(1)
         for j in range(first, kept):
             sums.terms[j] = weight
             prefetch(sums.by_target, sums.kept[j])
+        for j in range(u64(0) if i else kept):
+            tally[u32(sums.kept[j]) & low] = stamp + 1
     met = 0
     for j in range(kept):
         met = _add(sums, sums.kept[j], sums.terms[j], met)
