@@ -55,6 +55,7 @@ def race(runners, repeats=5):
     best = dict.fromkeys(runners, np.inf)
     for _ in range(repeats):
         for name, runner in runners.items():
+            time.sleep(0.05)  # OpenMP threads spin for a while after their work is done.
             start = time.perf_counter()
             runner()
             best[name] = min(best[name], time.perf_counter() - start)

@@ -1,3 +1,4 @@
+from . import generators as generators
 from . import metrics as metrics
 from .api import fit as fit
 from .api import methods as methods
@@ -13,7 +14,11 @@ from .families.blocks.dcsbm import DCSBM as DCSBM
 from .families.blocks.hrg import HRG as HRG
 from .families.blocks.irm import IRM as IRM
 from .families.blocks.sbm import SBM as SBM
+from .families.geometry.radius_neighbors import RadiusNeighbors as RadiusNeighbors
+from .families.geometry.sweep import Sweep as Sweep
 from .families.learned.auto import Auto as Auto
+from .families.learned.supervised import Supervised as Supervised
+from .families.learned.supervised_random_walk import SupervisedRandomWalk as SupervisedRandomWalk
 from .families.neighborhood.adamic_adar import AdamicAdar as AdamicAdar
 from .families.neighborhood.centrality_neighbors import CentralityNeighbors as CentralityNeighbors
 from .families.neighborhood.common_neighbors import CommonNeighbors as CommonNeighbors
@@ -45,7 +50,9 @@ from .families.walks.local_random_walk import LocalRandomWalk as LocalRandomWalk
 from .families.walks.rooted_pagerank import RootedPageRank as RootedPageRank
 from .families.walks.simrank import SimRank as SimRank
 from .graph import Graph as Graph
+from .io.model_file import load as load
 from .io.reading import read as read
+from .io.writing import write as write
 from .predictor import Method as Method
 from .predictor import Model as Model
 from .predictor.explaining import Explanation as Explanation

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from linkwise import threads
-from linkwise.arrays import Floats, Nodes
+from linkwise.arrays import Array, Floats, Nodes
 from linkwise.errors import InputError, OptionError, UnsupportedError
 from linkwise.graph import Graph
 from linkwise.graph.build import as_numbers
@@ -151,6 +151,13 @@ class Model:
         from linkwise.predictor.grouping import memberships
 
         return memberships(self)
+
+    def embedding(self) -> Array:
+        """A vector for each entry of ``graph.labels``, if the method has them."""
+        vectors = self.scorer.embedding()
+        if vectors is None:
+            raise UnsupportedError(f"{self.method.name} gives no vectors. Use deepwalk.")
+        return vectors.copy()
 
     def update(self, new_links: Any = None, *, remove: Any = None) -> "Model":
         """Serve new links and nodes, and forget the links in ``remove``, without retraining."""

@@ -14,7 +14,7 @@ from linkwise.predictor.scorer import Scorer
 Result = TypeVar("Result")
 
 _ENTRIES_PER_CHUNK = 1 << 21
-_FEWEST_CHUNKS = 16
+_FEWEST_CHUNKS = 12
 _FEWEST_SOURCES = 32
 _FIRST_DEPTH = 8
 

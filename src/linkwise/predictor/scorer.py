@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from linkwise.arrays import Floats, Nodes, offsets
+from linkwise.arrays import Array, Floats, Nodes, offsets
 from linkwise.kernels.selection import Lists, Mask, best_of_runs
 
 
@@ -40,6 +40,10 @@ class Scorer:
 
         The first is the base that all pairs share; the other names are plain words.
         """
+        return None
+
+    def embedding(self) -> Array | None:
+        """A vector per node, if the method has them."""
         return None
 
     def candidates(self, sources: Nodes, k: int, mask: Mask) -> Lists:
