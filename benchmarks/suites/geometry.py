@@ -19,27 +19,16 @@ def intervals(n=5000):
         f"95% intervals on {n:,} nodes, for pairs within twice the median radius r",
         *("graph", "radii", "limits", "hold", "have an upper bound", "median width / r"),
     )
-    spread = np.geomspace(15, 240, n)
+    exact, printed, estimated = ("known", "exact"), ("known", "printed"), ("degree", "exact")
     for name, model, cases in [
-        ("degree 20", {"degree": 20}, [("known", "exact"), ("known", "printed")]),
-        (
-            "degree 100",
-            {"degree": 100},
-            [("known", "exact"), ("known", "printed"), ("equal", "exact"), ("degree", "exact")],
-        ),
-        ("degree 100, 4 dimensions", {"degree": 100, "dimension": 4}, [("known", "exact")]),
-        ("degree 900", {"degree": 900}, [("known", "exact"), ("known", "printed")]),
-        (
-            "degrees 15 to 240",
-            {"degree": spread},
-            [("known", "exact"), ("known", "printed"), ("degree", "exact")],
-        ),
-        ("degree 100, paths of 3 hops", {"degree": 100}, [("known", "exact")]),
-        (
-            "degree 100, logistic, sharpness 10 / r",
-            {"degree": 100, "sharpness": 125},
-            [("known", "exact")],
-        ),
+        ("degree 20", {"degree": 20}, [exact, printed]),
+        ("degree 100", {"degree": 100}, [exact, printed, estimated]),
+        ("degree 900", {"degree": 900}, [exact, printed]),
+        ("degree 100, 4 dimensions", {"degree": 100, "dimension": 4}, [exact]),
+        ("degree 100, paths of 3 hops", {"degree": 100}, [exact]),
+        ("degree 100, logistic at 10 / r", {"degree": 100, "sharpness": 125}, [exact]),
+        ("degrees 70 to 130", {"degree": np.geomspace(70, 130, n)}, [exact, estimated]),
+        ("degrees 15 to 240", {"degree": np.geomspace(15, 240, n)}, [exact, printed, estimated]),
     ]:
         for radii, limits in cases:
             found = np.vstack(
@@ -59,6 +48,7 @@ def _intervals(n, model, radii, limits, hops, seed):
     distances = made.distances(pairs)
     pairs = pairs[(distances > 0) & (distances < 2 * unit)][:2000]
     options = {"radius": "radius" if radii == "known" else radii}
+    options["sharpness"] = model.get("sharpness")
     fitted = lw.fit(made.graph, "radius-neighbors", dimension=made.positions.shape[1], **options)
     found = fitted.distances(pairs, limits=limits, hops=hops).fill_null(np.inf)
     return np.column_stack([found["lower"], made.distances(pairs), found["upper"]]) / unit

@@ -70,19 +70,23 @@ def speed(data):
         table.row(job, name, times["ours"], times["theirs"], f"{ratio:.1f}", errors)
 
     for name in ("ca-GrQc", "ca-AstroPh"):
-        for method in ("katz", "rooted-pagerank"):
-            compare(f"{method}, 100 rows", name, *_rows(load(data, name), method), 7)
+        for method, dtype in [
+            ("katz", "float64"),
+            ("katz", "float32"),
+            ("rooted-pagerank", "float32"),
+        ]:
+            compare(f"{method}, SciPy in {dtype}", name, *_rows(load(data, name), method, dtype), 7)
     compare("simrank, 10 steps", "ca-GrQc", *_simrank(load(data, "ca-GrQc")), 3)
 
 
-def _rows(graph, method):
-    """SciPy iterates in single precision, for just as many steps as the error needs."""
+def _rows(graph, method, dtype):
+    """100 rows. SciPy is told just how many steps the error needs, and checks nothing."""
     sources = np.random.default_rng(0).choice(graph.n_nodes, 100, replace=False)
     roots, lists = (sources, np.arange(100)), graph.adjacency()
     options, start, step = {"beta": 0.005}, 1.0, 0.005 * lists.to_scipy(float)
     if method == "rooted-pagerank":
         options, start, step = {}, 0.15, 0.85 * transitions(lists).to_scipy().T.tocsr()
-    single = step.astype(np.float32)
+    rounded = step.astype(dtype)
 
     def iterate(matrix, steps, goal=None):
         x = np.zeros((graph.n_nodes, 100), matrix.dtype)
@@ -100,11 +104,11 @@ def _rows(graph, method):
         )
 
     exact = iterate(step, 130)
-    steps, degree = iterate(single, 130, exact), np.maximum(lists.degree, 1)
+    steps, degree = iterate(rounded, 130, exact), np.maximum(lists.degree, 1)
     scores = exact * (1 if method == "katz" else 1 + degree[sources] / degree[:, None])
     scores[roots] = 0
-    errors = np.abs(ours() - scores.T).max(), np.abs(iterate(single, steps) - exact).max()
-    return ours, lambda: iterate(single, steps), errors
+    errors = np.abs(ours() - scores.T).max(), np.abs(iterate(rounded, steps) - exact).max()
+    return ours, lambda: iterate(rounded, steps), errors
 
 
 def _simrank(graph):
@@ -208,9 +212,8 @@ def forecasts(data, names=("CollegeMsg", "email-Eu-core-temporal")):
         graph = lw.Graph(pl.read_csv(edges_path(data, name), separator="\t"))
         rows = evaluate(graph, methods, split="core").table
         columns.append(dict(rows.select("method", "lift").rows()))
-        print(
-            f"\n{name}: a random guess is right {(rows['precision@n'] / rows['lift']).mean():.2%} of the time."
-        )
+        chance = (rows["precision@n"] / rows["lift"]).fill_nan(None).mean()
+        print(f"\n{name}: a random guess is right {chance:.2%} of the time.")
     table = Table("Factor over a random guess", "method", *names)
     for spec in methods:
         table.row(f"`{spec}`", *(f"{column[spec] or np.nan:.1f}" for column in columns))

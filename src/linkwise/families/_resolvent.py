@@ -3,7 +3,6 @@
 import math
 from typing import Literal
 
-import numpy as np
 from scipy import sparse
 
 from linkwise import threads
@@ -22,6 +21,7 @@ from linkwise.predictor import option
 _PER_CUBED_NODE, _PER_PANEL_LINK = 3e-11, 1.5e-9
 _NEGLIGIBLE, _AFFORDABLE = 0.25, 60.0
 _MOST_NODES_INVERTED = 8000
+_TOLERANCE = 1e-10
 _FARTHEST = 64
 _TINY = 1e-300
 
@@ -31,8 +31,11 @@ class Resolvent(AlongArcs):
         default="auto",
         help="Invert a matrix, iterate to the tolerance, or push locally. By default by cost.",
     )
-    tolerance: float = option(
-        default=1e-10, help="The largest error of a score when iterating.", at_least=1e-15, below=1
+    tolerance: float | None = option(
+        default=None,
+        help="The largest error when iterating. By default 1e-10, and distant pairs are reached.",
+        at_least=1e-15,
+        below=1,
     )
     effort: int = option(
         default=64,
@@ -46,7 +49,11 @@ class Resolvent(AlongArcs):
         solver, inverting = self.solver, _PER_CUBED_NODE * n**3
         if solver == "auto" and inverting < _NEGLIGIBLE:
             solver = "exact"
-        steps = _steps(series, self.tolerance) if solver in ("auto", "iterate") else 0
+        steps = 0
+        if solver in ("auto", "iterate"):
+            steps = _steps(series, self.tolerance or _TOLERANCE)
+            if self.tolerance is None:  # tiny scores still rank the pairs that have no others
+                steps = max(steps, _diameter(series.step))
         if solver == "auto":
             iterating = _PER_PANEL_LINK * steps * (len(series.step.indices) + 4 * n) * n / LANES
             if inverting < iterating and n <= _MOST_NODES_INVERTED:
@@ -70,18 +77,19 @@ class Resolvent(AlongArcs):
 
 
 def _steps(series: Series, tolerance: float) -> int:
-    """Enough steps for the tolerance, and to give distant pairs a score."""
     tolerance /= series.left.max() * series.right.max() * (1 + series.symmetric)
-    if series.symmetric:  # Chebyshev: the error of R is at most 1 / ((1 - radius) T(1 / radius))
-        needed = math.acosh(max(1, 1 / (tolerance * (1 - series.radius))))
-        steps = math.ceil(needed / math.acosh(1 / series.radius))
+    if series.symmetric:
+        # After k Chebyshev terms, row u of M R is off by |M[u]| / ((1 - radius) T_k(1 / radius)).
+        longest = math.sqrt(series.step.to_scipy().power(2).sum(axis=1).max())
+        needed = math.acosh(max(1, longest / (tolerance * (1 - series.radius))))
+        steps = math.ceil(needed / math.acosh(1 / series.radius)) - 1
     else:
         steps = row_sums(series.step, tolerance)[1]
-    return max(steps, min(_diameter(series.step), _FARTHEST), 2)
+    return max(steps, 3)
 
 
 def _diameter(lists: Adjacency) -> int:
-    """A lower bound that is seldom far off, from two searches."""
+    """A lower bound that is seldom far off, from two searches; at most ``_FARTHEST``."""
     matrix, far, longest = lists.to_scipy(), int(lists.degree.argmax()), 0
     for _ in range(2):
         order, parents = sparse.csgraph.breadth_first_order(matrix, far)
@@ -99,7 +107,7 @@ class _Iteration(RowScorer):
 
     def __init__(self, series: Series, steps: int) -> None:
         super().__init__(series.step.n_rows, series.symmetric)
-        self._series = series
+        self._series, self._first = series, series.step.to_scipy()
         self._pull = Matrix.of(series.step if series.symmetric else series.step.transpose())
         self._gains = [1.0] * steps
         if series.symmetric:
@@ -109,12 +117,13 @@ class _Iteration(RowScorer):
 
     def rows(self, sources: Nodes) -> Floats:
         latest, earlier = panels(2, self.n)
-        roots = sources, np.arange(len(sources))
-        latest[roots] = 1
+        start = self._first[sources].tocoo()  # R - I = M R, and M's rows need no product
+        roots = start.col, start.row
+        latest[roots] = start.data
         for gain in self._gains:
             threads.checkpoint()
             multiply(self._pull, latest, gain, 1 - gain, earlier)
-            earlier[roots] += gain
+            earlier[roots] += gain * start.data
             latest, earlier = earlier, latest
         rows = earlier.reshape(LANES, self.n)[: len(sources)]
         _scale(latest, sources, self._series.left, self._series.right, self.symmetric, rows)

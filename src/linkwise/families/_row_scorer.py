@@ -115,7 +115,7 @@ class SourceModel(Model):
         A node's own column holds the score that stands for no evidence.
         """
         sources, scorer, n = self.graph.index.locate(nodes), self.scorer, self.graph.n_nodes
-        table = np.full((len(sources), n), scorer.floor)
+        table = np.empty((len(sources), n))
 
         def work(span: slice) -> None:
             if isinstance(scorer, RowScorer):

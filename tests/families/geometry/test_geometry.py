@@ -109,7 +109,16 @@ def test_intervals_hold_and_exact_ones_say_something(made, radius, limits):
     )
     assert ((lower <= truth) & (truth <= upper)).mean() >= 0.9
     if limits == "exact":
-        assert np.median(upper - lower) < (0.25 if made is DISTINCT or radius == "degree" else 0.1)
+        assert np.median(upper - lower) < (0.25 if made is DISTINCT else 0.1)
+
+
+def test_intervals_hold_under_logistic_links():
+    made = geometric_graph(N, 0.1, sharpness=60)
+    pairs = near_pairs(made, 0.18)
+    found = lw.fit(made.graph, "sweep", radius=0.1, sharpness=60).distances(pairs, 0.9)
+    truth = made.distances(pairs)
+    assert 0.9 <= ((found["lower"] <= truth) & (found["upper"] >= truth)).mean() < 0.98
+    assert abs((found["estimate"] - truth).median()) < 0.005
 
 
 def test_longer_paths_bound_pairs_without_common_neighbours():

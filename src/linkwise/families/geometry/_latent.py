@@ -1,5 +1,6 @@
 """What the geometric methods share: radii, the choice of dimension, and distance intervals."""
 
+import dataclasses
 from collections.abc import Callable
 from typing import Any
 
@@ -26,6 +27,8 @@ _MOST_DIMENSIONS = 64
 _FEWEST_LINKS = 50
 _TRIAL_SOURCES, _TRIAL_DEPTH = 2000, 20
 _MOST_HOPS = 6
+_CHANCE_SPREAD = 1.5
+"""Degrees whose variance is below this many means are taken to come from equal radii."""
 _WEDGES_PER_CHUNK = 2e5
 
 
@@ -44,6 +47,12 @@ class Latent(Method):
         "number, or the node attribute that holds them.",
         at_least=1e-9,
         at_most=10,
+    )
+
+    sharpness: float | None = option(
+        default=None,
+        help="Alpha, if links fade with distance by a logistic curve. By default a step.",
+        at_least=0.01,
     )
 
     def learn(self, graph: Graph) -> State:
@@ -80,7 +89,9 @@ class Latent(Method):
 
     def space(self, graph: Graph, state: State) -> Space:
         dimension = float(state["dimension"][0])
-        return Space(graph.adjacency("out"), self.radii(graph, dimension), dimension)
+        return Space(
+            graph.adjacency("out"), self.radii(graph, dimension), dimension, self.sharpness
+        )
 
     def inverse_radii(self, graph: Graph, dimension: float) -> Scorer:
         """The sum over common neighbours of 1 / r, in units that make it k ** (-1 / D)."""
@@ -118,7 +129,7 @@ class DistanceScorer(SourceScorer):
 
     def __init__(self, space: Space, distance: Callable[[Nodes], Floats]) -> None:
         super().__init__(space.n, True)
-        self._space, self._distance, self.floor = space, distance, -3 * float(space.most[-1])
+        self._space, self._distance, self.floor = space, distance, -1.5 * space.farthest
         self._arcs = space.arcs.to_scipy()
         self._back = self._arcs.T.tocsr()
         per_source = 1 + np.square(np.diff(self._back.indptr), dtype=np.float64).mean()
@@ -168,13 +179,18 @@ class LatentModel(SourceModel):
             raise OptionError(f"The limits are 'exact' or 'printed', not {limits!r}.")
         if hops not in range(2, _MOST_HOPS + 1):
             raise OptionError(f"hops is a whole number from 2 to {_MOST_HOPS}, not {hops!r}.")
-        graph, space = self.graph, self.method.space(self.graph, self.state)
+        graph, method, degree = self.graph, self.method, self.graph.adjacency("in").degree
+        if method.sharpness and (limits == "printed" or hops > 2):
+            raise OptionError("Printed limits and longer paths hold only without a sharpness.")
+        if method.radius == "degree" and degree.var() < _CHANCE_SPREAD * degree.mean():
+            method = dataclasses.replace(method, radius="equal")
+        space = method.space(graph, self.state)
         sources, targets = graph.index.locate_pairs(pairs)
         if (sources == targets).any():
             label = graph.index.take(sources[sources == targets][:1])[0]
             raise InputError(f"The node {label!r} has no distance from itself.")
         risk, lists = (1 - confidence) / 2, graph.adjacency()
-        if self.method.radius == "degree":
+        if method.radius == "degree":
             space.allow_for_degrees(risk)
 
         def work(span: slice) -> pl.DataFrame:

@@ -19,7 +19,9 @@ from linkwise.kernels import balls
 Limits = Literal["exact", "printed"]
 
 _MOST_CLASSES = 16
-_GRID = 1024
+_GRID, _CURVE = 1024, 200
+_SHIFTS = np.linspace(-12, 12, 25)
+"""Where the logistic distribution is sampled."""
 _NOISE = 1e-3
 """The common neighbours that a pair has by sheer chance, so that no count is impossible."""
 
@@ -27,8 +29,13 @@ _NOISE = 1e-3
 class Space:
     """``arcs`` lists the nodes within whose radius each node lies."""
 
-    def __init__(self, arcs: Adjacency, radii: Floats, dimension: float) -> None:
+    def __init__(
+        self, arcs: Adjacency, radii: Floats, dimension: float, sharpness: float | None
+    ) -> None:
         self.arcs, self.dimension, self.n = arcs, dimension, arcs.n_rows
+        shifts = _SHIFTS if sharpness else np.zeros(1)
+        self._blur = shifts / (sharpness or 1), special.softmax(-2 * np.log(np.cosh(shifts / 2)))
+        self._curves: dict[float, tuple[Floats, Floats]] = {}
         real = radii > 0
         levels = np.unique(radii[real])
         if len(levels) > _MOST_CLASSES:
@@ -42,7 +49,10 @@ class Space:
         self.typical = balls.radius_of(sizes, dimension)
 
     def allow_for_degrees(self, risk: float) -> None:
-        """Widen each class to the Poisson limits of radii that were estimated from degrees."""
+        """Widen each class to the Poisson limits of radii that were estimated from degrees.
+
+        Classes then overlap, and the bounds count each doubtful node in the way that weakens them.
+        """
         scale, dimension = self.n - 1, self.dimension
         fewest, most = (scale * balls.volume(radii, dimension) for radii in (self.least, self.most))
         self.least = balls.radius_of(special.gammaincinv(fewest, risk) / scale, dimension)
@@ -64,41 +74,71 @@ class Space:
             best[span] = grid[(sparse.csr_array(counts[span]) @ per_neighbor + base).argmax(axis=1)]
         return best
 
-    @cached_property
-    def _likelihood(self) -> tuple[Floats, Floats, Array]:
-        grid = np.unique(np.outer(self.typical, np.linspace(0, 2, _GRID // len(self.typical))))
-        radii, noise = self.typical[:, None], _NOISE / self.n
-        chances = noise + (1 - 2 * noise) * np.minimum(
-            balls.overlap(radii, radii, grid, self.dimension), 1
-        )
-        return grid, special.logit(chances), self.members @ np.log1p(-chances)
+    @property
+    def farthest(self) -> float:
+        """No pair with a common neighbour is further apart."""
+        return 2 * float(self.most[-1] + self._blur[0].max())
 
     def upper(self, counts: Nodes, risk: float, limits: Limits) -> Floats:
         """The least upper bound from Q_R, the common neighbours among nodes of radius up to R."""
-        counts, trials = counts.cumsum(axis=1), self.members.cumsum()
-        found, radii = np.arange(counts.max(initial=0) + 1)[:, None], self.most
+        counts = counts.cumsum(axis=1)
+        trials = self.members.cumsum()[np.searchsorted(self.least, self.most, "right") - 1]
+        found = np.arange(counts.max(initial=0) + 1)[:, None]
         shared = _share_at_least(found, trials, risk / len(trials), limits)
         if limits == "exact":
-            bounds = np.where(found > 0, balls.distance_of(shared, radii, self.dimension), np.inf)
+            bounds = self._distance_of(shared, self.most)
         else:
-            share = np.clip(shared / balls.volume(radii, self.dimension), 0, 1)
-            bounds = np.where(
-                share > 0, 2 * radii * np.sqrt(1 - share ** (2 / self.dimension)), np.inf
-            )
-        return bounds[counts, np.arange(len(trials))].min(axis=1)
+            share = np.clip(shared / balls.volume(self.most, self.dimension), 0, 1)
+            bounds = 2 * self.most * np.sqrt(1 - share ** (2 / self.dimension))
+        return np.where(shared > 0, bounds, np.inf)[counts, np.arange(len(trials))].min(axis=1)
 
     def lower(self, counts: Nodes, risk: float, limits: Limits) -> Floats:
         """The greatest lower bound from T_R, the same among nodes of radius at least R."""
-        counts = counts[:, ::-1].cumsum(axis=1)
-        trials = np.maximum(self.members[::-1].cumsum() - 2, 0)  # the pair may be among them
-        found, radii = np.arange(counts.max(initial=0) + 1)[:, None], self.least[::-1]
+        counts = counts[:, ::-1].cumsum(axis=1)[:, ::-1][:, np.searchsorted(self.most, self.least)]
+        trials = np.maximum(self.members[::-1].cumsum()[::-1] - 2, 0)  # less the pair itself
+        found = np.arange(counts.max(initial=0) + 1)[:, None]
         shared = 1 - _share_at_least(trials - found, trials, risk / len(trials), limits)
         if limits == "exact":
-            bounds = balls.distance_of(shared, radii, self.dimension)
+            bounds = self._distance_of(shared, self.least)
         else:
-            share = np.clip(shared / balls.volume(radii, self.dimension), 0, 1)
-            bounds = 2 * radii * (1 - share ** (1 / self.dimension))
+            share = np.clip(shared / balls.volume(self.least, self.dimension), 0, 1)
+            bounds = 2 * self.least * (1 - share ** (1 / self.dimension))
         return bounds[counts, np.arange(len(trials))].max(axis=1)
+
+    @cached_property
+    def _likelihood(self) -> tuple[Floats, Floats, Array]:
+        steps, noise = np.linspace(0, 2, _GRID // len(self.typical)), _NOISE / self.n
+        grid = np.unique(np.outer(self.typical + self._blur[0].max(), steps))
+        chances = np.minimum([self._chance(radius, grid) for radius in self.typical], 1)
+        chances = noise + (1 - 2 * noise) * chances
+        return grid, special.logit(chances), self.members @ np.log1p(-chances)
+
+    def _chance(self, radius: float, distances: Floats) -> Floats:
+        """That a node of this radius is a common neighbour of pairs at these distances."""
+        if len(self._blur[0]) == 1:
+            return balls.overlap(radius, radius, distances, self.dimension)
+        return np.interp(distances, *self._blurred(radius))
+
+    def _distance_of(self, shared: Floats, radii: Floats) -> Floats:
+        """The inverse of :meth:`_chance`, with a column for each radius."""
+        if len(self._blur[0]) == 1:
+            return balls.distance_of(shared, radii, self.dimension)
+        curves = map(self._blurred, radii)
+        return np.column_stack(
+            [
+                np.interp(-part, -chances, grid)
+                for part, (grid, chances) in zip(shared.T, curves, strict=True)
+            ]
+        )
+
+    def _blurred(self, radius: float) -> tuple[Floats, Floats]:
+        """A logistic link is a step at a random radius, so its chance is a mean of overlaps."""
+        if radius not in self._curves:
+            radii, weights = np.maximum(radius + self._blur[0], 1e-12), self._blur[1]
+            grid = np.linspace(0, 2 * radii[-1], _CURVE)
+            overlaps = balls.overlap(radii[:, None], radii, grid[:, None, None], self.dimension)
+            self._curves[radius] = grid, overlaps @ weights @ weights
+        return self._curves[radius]
 
 
 def _share_at_least(found: Array, trials: Offsets, risk: float, limits: Limits) -> Floats:
