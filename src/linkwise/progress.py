@@ -31,6 +31,12 @@ def note(message: str) -> None:
         print(printable(message), file=sys.stderr, flush=True)
 
 
+def aside(message: str) -> None:
+    """A note that matters only if it comes from the outermost job."""
+    if not _display.locked():
+        note(message)
+
+
 @contextmanager
 def track(description: str, total: float) -> Iterator[Callable[[float], None]]:
     """Give a function that adds to the work done, and show progress if the work lasts.

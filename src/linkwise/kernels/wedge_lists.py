@@ -114,13 +114,17 @@ def _best_targets(
 def _prefetch_lists(wedges: Wedges, reach: Reach, sources: Nodes, i: int) -> None:
     """Ask for the lists of the next source, and for where those of the one after it are."""
     if i + 2 < len(sources):
-        for slot in range(wedges.indptr[sources[i + 2]], wedges.indptr[sources[i + 2] + 1]):
-            prefetch(reach.indptr, wedges.indices[u64(slot)])
-            prefetch(wedges.middle_weights, wedges.indices[u64(slot)])
-        for slot in range(wedges.indptr[sources[i + 1]], wedges.indptr[sources[i + 1] + 1]):
-            start = reach.indptr[u32(wedges.indices[u64(slot)])]
+        slot, stop = u64(wedges.indptr[sources[i + 2]]), u64(wedges.indptr[sources[i + 2] + 1])
+        while slot < stop:
+            prefetch(reach.indptr, wedges.indices[slot])
+            prefetch(wedges.middle_weights, wedges.indices[slot])
+            slot += reach.one
+        slot, stop = u64(wedges.indptr[sources[i + 1]]), u64(wedges.indptr[sources[i + 1] + 1])
+        while slot < stop:
+            start = reach.indptr[u32(wedges.indices[slot])]
             prefetch(reach.indices, start)
             prefetch(reach.indices, start + 15)
+            slot += reach.one
 
 
 @inline

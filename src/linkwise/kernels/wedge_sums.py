@@ -26,6 +26,9 @@ class Reach(NamedTuple):
     """The place of each target in the order of their sizes. Ties go to the lower place."""
     nodes: Nodes
     """The target in each place."""
+    one: int = u64(1)
+    """A step that the compiler cannot see through. It keeps it from unrolling loops over lists,
+    most of which are so short that the extra branches would cost more than they save."""
 
 
 class Sums(NamedTuple):
@@ -61,8 +64,10 @@ def add_stretch(
     """Add part of one list, and note the targets that are new; give the number met."""
     weight = wedges.middle_weights[u32(wedges.indices[u64(slot)])]
     if wedges.combine == ONE:
-        for j in range(u64(start), u64(stop)):
+        j = u64(start)
+        while j < u64(stop):
             met = _add(sums, reach.indices[j], weight, met)
+            j += reach.one
     else:
         near = wedges.values[slot]
         for j in range(u64(start), u64(stop)):
@@ -119,9 +124,11 @@ def add_thinly(
         tally[u32(target) & low] = stamp
     for slot in slots[1:]:
         middle = u32(wedges.indices[u64(slot)])
-        for j in range(u64(reach.indptr[middle]), u64(reach.indptr[middle + 1])):
-            cell = u32(reach.indices[j]) & low
+        entry, stop = u64(reach.indptr[middle]), u64(reach.indptr[middle + 1])
+        while entry < stop:
+            cell = u32(reach.indices[entry]) & low
             tally[cell] = u8(stamp) + u8(tally[cell] >= u8(stamp))
+            entry += reach.one
     kept, bar = u64(0), 0.0
     for i in range(len(slots)):
         middle = u32(wedges.indices[u64(slots[i])])
@@ -134,10 +141,11 @@ def add_thinly(
                 singles += tally[u32(reach.indices[entry]) & low] <= alone
                 entry, kept = entry + u64(1), kept + u64(1)
             bar = weight if singles >= k else bar
-        for j in range(entry, stop):
-            if tally[u32(reach.indices[j]) & low] > alone:
-                sums.kept[kept] = reach.indices[j]
+        while entry < stop:
+            if tally[u32(reach.indices[entry]) & low] > alone:
+                sums.kept[kept] = reach.indices[entry]
                 kept += u64(1)
+            entry += reach.one
         for j in range(first, kept):
             sums.terms[j] = weight
             prefetch(sums.by_target, sums.kept[j])

@@ -13,6 +13,7 @@ from linkwise.arrays import Array, Floats, Nodes
 from linkwise.errors import InputError, OptionError, UnsupportedError
 from linkwise.graph import Graph
 from linkwise.graph.build import as_numbers
+from linkwise.graph.columns import pair_columns
 from linkwise.graph.labels import MISSING, as_series
 from linkwise.graph.nodes import Side, opposite
 from linkwise.kernels.selection import Mask
@@ -54,7 +55,10 @@ class Model:
 
     def score(self, pairs: Any, *, relation: Any = None, time: Any = None) -> Floats:
         """The score of each pair of labels, in the order given."""
-        sources, targets = self.graph.index.locate_pairs(pairs)
+        ends: list[tuple[Any, Side]] = [*zip(pair_columns(pairs), ("left", "right"), strict=True)]
+        sources, targets = threads.run_chunks(
+            lambda e: self.graph.index.locate(*e), ends, "Finding"
+        )
         if (same := sources == targets).any():
             label = self.graph.index.take(sources[same][:1])[0]
             raise InputError(f"The node {label!r} cannot be scored with itself.")
