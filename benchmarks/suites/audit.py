@@ -10,7 +10,7 @@ from linkwise.metrics import auc
 from linkwise.sampling.pair_space import PairSpace
 
 NETWORKS = ("jazz", "seal-USAir", "football", "seal-PB")
-OTHERS = ("seal-Celegans", "polbooks", "protein230", "seal-NS")
+OTHERS = ("seal-Celegans", "polbooks", "protein230")
 METHODS = ("sbm", "dcsbm", "auto")
 SEEDS = 3
 
@@ -49,7 +49,7 @@ def detection(data, names=NETWORKS + OTHERS, methods=METHODS):
         table.row(name, *np.mean(values, axis=0))
 
 
-def mending(data, names=NETWORKS, method="sbm"):
+def mending(data, names=NETWORKS):
     columns = ("false", "missing", "before", "after repair", "after swaps")
     table = Table("Wrong pairs", "network", *columns)
     for name in names:
@@ -59,8 +59,7 @@ def mending(data, names=NETWORKS, method="sbm"):
             wrong = []
             for seed in range(SEEDS if false else 1):
                 graph = corrupted(truth, false, missing, seed)
-                blocks = lw.fit(graph, "sbm")
-                model = blocks if method == "sbm" else lw.fit(graph, method)
-                graphs = (graph, repair(model).graph, blocks.reconstruct().graph)
+                swapped = lw.fit(graph, "sbm").reconstruct().graph
+                graphs = (graph, repair(lw.fit(graph)).graph, swapped)
                 wrong.append([len(links_of(each) ^ real) for each in graphs])
             table.row(name, f"{false:.0%}", f"{missing:.0%}", *map(round, np.mean(wrong, axis=0)))

@@ -8,9 +8,11 @@ import time
 from pathlib import Path
 
 import numpy as np
+from scipy import sparse
 
 import linkwise as lw
 from benchmarks.common import Table, edges_path, load, race, whole_process
+from linkwise.graph.records import Records
 from linkwise.metrics import auc
 from linkwise.sampling.negatives import uniform_negatives
 from linkwise.sampling.pair_space import PairSpace
@@ -37,7 +39,8 @@ PEER = Path(__file__).parents[1] / "peers" / "graph_tool_blocks.py"
 
 
 def run(data):
-    for part in (published, relational, priors, hierarchy, degrees, peers, growth, large):
+    accuracy = (published, relational, relations_and_newcomers, priors, hierarchy, degrees)
+    for part in (*accuracy, peers, growth, large):
         part(data)
 
 
@@ -91,6 +94,27 @@ def _each_keeps_a_link(graph, seed):
         unknown=joined(test.take(held), split.pool).sorted(False),
     )
     return dataclasses.replace(split, train=train, test=test.take(held))
+
+
+def relations_and_newcomers(data):
+    table = Table("irm: AUC with relations and attributes", "network", "asked", "irm")
+    for name in ("kinship", "nations"):
+        graph = lw.read(edges_path(data, name), directed=True)
+        result = lw.evaluate(graph, ["irm"], split="pairs", repeats=1, lists=False)
+        table.row(name, "every relation of a fifth of the pairs", result.table["auc"][0])
+
+    graph, rng = load(data, "cora"), np.random.default_rng(0)
+    graph = graph.replace(
+        features=sparse.csr_array(sparse.load_npz(data / "cora" / "features.npz"))
+    )
+    links, new = Records(graph.links.source, graph.links.target), rng.random(graph.n_nodes) < 0.1
+    hidden = new[links.source] | new[links.target]
+    non_links = PairSpace(graph, [links]).sample(50_000, rng)
+    non_links = non_links.take(new[non_links.source] | new[non_links.target])
+    for attributes in (True, False):
+        model = lw.fit(graph.without_links(hidden), "irm", attributes=attributes)
+        asked = f"the links of a tenth of the nodes, {'with' if attributes else 'without'} words"
+        table.row("cora", asked, separation(model, links.take(hidden), non_links))
 
 
 def priors(data):

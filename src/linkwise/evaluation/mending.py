@@ -17,10 +17,12 @@ from linkwise.streams import generator
 
 _NULL_PAIRS = 50_000
 _NULL_QUANTILES = (0.3, 0.5, 0.7)
+_CHANCE_TO_ADD = 2 / 3
+"""Above a half, because the scores bound the missing share only loosely."""
 
 
 def repair(model: Model, *, spurious: float = 0.1, missing: float = 0.1) -> Repair:
-    """Remove links and add links, where a change is right at least two times in three.
+    """Remove the links that are likelier false than true, and add the likeliest missing ones.
 
     Args:
         spurious: At most this share of the observed links is false.
@@ -52,7 +54,7 @@ def _how_many_to_remove(links: Floats, null: Floats, most: float) -> int:
     cuts = np.quantile(null, _NULL_QUANTILES, method="lower")
     room = np.searchsorted(links, cuts, "right") / np.searchsorted(null, cuts, "right") * len(null)
     n_false = min(most * len(links), room.mean())
-    return _best_cut(n_false * false_below, np.searchsorted(links, links, "right"))
+    return _best_cut(n_false * false_below, np.searchsorted(links, links, "right"), 1 / 2)
 
 
 def _how_many_to_add(links: Floats, best: Floats, most: float) -> int:
@@ -62,15 +64,14 @@ def _how_many_to_add(links: Floats, best: Floats, most: float) -> int:
     listed = np.searchsorted(-best, -best, "right")
     observed = len(links) - np.searchsorted(links, best)
     room = (listed + np.sqrt(listed) + 1) / np.maximum(observed, 1e-9)
-    return _best_cut(min(most / (1 - most), room.min()) * observed, listed)
+    return _best_cut(min(most / (1 - most), room.min()) * observed, listed, _CHANCE_TO_ADD)
 
 
-def _best_cut(right: Array, made: Array) -> int:
+def _best_cut(right: Array, made: Array, least_chance: float) -> int:
     """How many changes to make, given how many of the first ``made`` are expected to be right.
 
-    A wrong change costs twice what a right one gains, since the shares are only upper bounds. The
-    best of many noisy gains is too high, so it must exceed one standard error.
+    The best of many noisy gains is too high, so it must exceed one standard error.
     """
-    gain = 3 * np.minimum(right, made) - 2 * made
+    gain = np.minimum(right, made) - least_chance * made
     best = gain.argmax()
-    return int(made[best]) if gain[best] > np.sqrt(made[best]) else 0
+    return int(made[best]) if gain[best] > np.sqrt(made[best]) / 2 else 0

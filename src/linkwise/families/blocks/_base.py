@@ -1,25 +1,33 @@
 """The options and the fit that the three partition models share."""
 
 import math
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from linkwise.arrays import Floats, Nodes, Offsets
+from linkwise import threads
+from linkwise.arrays import Array, Floats, Nodes, Offsets
 from linkwise.errors import InputError, UnsupportedError
 from linkwise.families.blocks._chain import LADDER, Chain, Plan
+from linkwise.families.blocks._groups import consensus_groups
 from linkwise.families.blocks._layout import Prior
 from linkwise.families.blocks._model import BlockModel
 from linkwise.families.blocks._observed import Observed, network
 from linkwise.families.blocks._posterior import Frame, Posterior
 from linkwise.families.blocks._scorer import BlockScorer
-from linkwise.families.blocks._settling import Sampled
+from linkwise.families.blocks._settling import Diagnostics, Sampled
 from linkwise.families.blocks._start import start
 from linkwise.families.blocks._tokens import no_tokens
 from linkwise.graph import Graph
 from linkwise.predictor import State, option
+from linkwise.streams import generator
 
 _MOST_BLOCKS = {True: 1000, False: 400}
 """With counts and with coin flips, whose cells take longer."""
+_GROUP_CHAINS, _GROUP_SAMPLES, _GROUP_SWEEPS = 4, 8, 4
+_GROUP_POWER = 0.75
+"""With degree correction, a power of 1 would join the two halves of the karate club."""
 _MOST_CELLS = 4_000_000
 _MOST_CHAIN_ENTRIES = 40_000_000
 
@@ -71,8 +79,10 @@ class Partitioned(Sampled):
                 "values. Lower max_blocks, or use auto."
             )
         parents = min(math.isqrt(4 * most), math.isqrt(_MOST_CELLS // (64 * views)) + 1)
-        means = seen.means(self.prior)
-        return Plan(net, self.prior, means, most, parents if self.prior == "nested" else 1)
+        parents, learned = parents if self.prior == "nested" else 1, self.prior != "paper"
+        return Plan(
+            net, self.prior, seen.means(self.prior), most, parents, learned and seen.counted
+        )
 
     def learn(self, graph: Graph) -> State:
         seen = self.observe(graph)
@@ -94,7 +104,32 @@ class Partitioned(Sampled):
             for values, limit in limits
         ):
             raise InputError("The model's partitions do not fit its graph. Fit it again.")
-        return BlockScorer(Frame(self.observe(graph), self.prior), state)
+        frame, groups = Frame(self.observe(graph), self.prior), partial(self._groups, graph, state)
+        return BlockScorer(frame, state, groups, by_relation="relations" in self.tags)
 
     def model(self, graph: Graph, state: State) -> BlockModel:
         return BlockModel(self, graph, state)
+
+    def _groups(self, graph: Graph, state: State) -> Any:
+        """The blocks that predict best are finer than the data can prove, and sort nodes by degree.
+
+        So some chains run on under a frugal prior, and the groups are what those agree on.
+        """
+        seen, kept, n_chains = self.observe(graph), state["blocks"], Diagnostics.of(state).chains
+        power = _GROUP_POWER if seen.counted else 1.0
+        net = network(seen, "paper", self.tokens(graph), self.concentration or 1.0, power)
+        means = seen.means("paper" if seen.counted else "sparse")
+        plan = Plan(net, "sparse", means, state["parents"].shape[1], 1, learns_degree_prior=False)
+        starts = kept[:: -(len(kept) // n_chains)][:_GROUP_CHAINS]
+
+        def coarsen(number: int) -> list[Array]:
+            rng = generator(self.seed, "groups", number)
+            chain, samples = Chain(plan, starts[number], np.zeros(1, np.int32), rng), []
+            for _ in range(2 * _GROUP_SAMPLES):
+                chain.advance(_GROUP_SWEEPS)
+                samples.append(chain.sample()["blocks"])
+            return samples[_GROUP_SAMPLES:]
+
+        return consensus_groups(
+            np.vstack(threads.run_chunks(coarsen, range(len(starts)), "Grouping"))
+        )

@@ -47,6 +47,7 @@ class Plan(NamedTuple):
     """For each relation, the centre of the prior: a rate, or the odds of a link."""
     most_blocks: int
     most_parents: int
+    learns_degree_prior: bool
 
 
 class Chain:
@@ -158,8 +159,8 @@ class Chain:
             self._update_rung_weights()
         if self.plan.prior != "paper":
             self._update_shapes_and_means()
-            if self.net.counted:
-                self._update_degree_prior()
+        if self.plan.learns_degree_prior:
+            self._update_degree_prior()
 
     def _update_parents(self) -> None:
         """Move blocks between parents with the rungs integrated out, then draw the rungs."""

@@ -9,33 +9,43 @@ from scipy.spatial.distance import squareform
 
 from linkwise.arrays import Array, Offsets
 
-_MOST_SAMPLES = 32
 _LEAST_WEIGHT = 0.05
 _ROUNDS = 3
 
 
-def consensus_groups(blocks: Array, reference: Any) -> Any:
+def consensus_groups(blocks: Array) -> Any:
     """A sparse matrix of each node's weight in each group; each row sums to 1.
 
-    The groups start as the blocks of the sample ``reference``. Those that the other samples mix
+    The groups start as the blocks of the sample that has the most. Those that the other samples mix
     up are joined, and each node goes where most of its block mates are. A node's weight in a
     group is the share of its block mates that are there, over the samples.
     """
-    group = blocks[reference].astype(np.int64)
-    samples = blocks[:: -(-len(blocks) // _MOST_SAMPLES)].astype(np.int64)
+    samples = blocks.astype(np.int64)
+    group = samples[samples.max(axis=1).argmax()]
     # Every block of every sample is one column.
     columns = samples + (samples.max() + 1) * np.arange(len(samples))[:, None]
     member = _indicator(columns.T)
     for _ in range(_ROUNDS):
         group = _joined(member, group)
         weights = _weights(member, group)
-        group = np.unique(weights.argmax(axis=1), return_inverse=True)[1]
+        group = np.unique(_heaviest(weights), return_inverse=True)[1]
     weights = _weights(member, group)
-    peak = np.repeat(weights.max(axis=1).toarray(), np.diff(weights.indptr))
-    weights.data *= weights.data >= np.minimum(_LEAST_WEIGHT, peak)
+    weights.data *= weights.data >= np.minimum(_LEAST_WEIGHT, _peaks(weights))
     weights.eliminate_zeros()
     weights = sparse.diags_array(1 / weights.sum(axis=1)) @ weights
     return weights[:, np.argsort(-weights.sum(axis=0), kind="stable")]
+
+
+def _heaviest(weights: Any) -> Offsets:
+    """The lowest column that holds each row's largest weight. SciPy's argmax loops in Python."""
+    at_peak = np.where(weights.data == _peaks(weights), weights.indices, weights.shape[1])
+    return np.minimum.reduceat(at_peak, weights.indptr[:-1]).astype(np.int64)
+
+
+def _peaks(weights: Any) -> Array:
+    """For each entry, the largest in its row."""
+    starts = weights.indptr[:-1]
+    return np.repeat(np.maximum.reduceat(weights.data, starts), np.diff(weights.indptr))
 
 
 def _indicator(columns: Array) -> Any:

@@ -16,9 +16,12 @@ from linkwise.families.blocks._settling import Diagnostics
 from linkwise.families.blocks._swaps import accepted_swaps
 from linkwise.graph import Graph, as_graph
 from linkwise.predictor import Model
+from linkwise.predictor.grouping import likeliest_groups
 from linkwise.predictor.repairing import Repair, changed
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from linkwise.families.blocks._base import Partitioned
 
 
@@ -37,6 +40,12 @@ class SampledModel(Model):
         )
         return pl.DataFrame({"chain": chain + 1, "sample": sample + 1, "log_evidence": evidence})
 
+    def plot(self) -> "Figure":
+        """The block matrix, or the dendrogram of a hierarchy, beside the chains' traces."""
+        from linkwise.report.groups import figure
+
+        return figure(self)
+
 
 class BlockModel(SampledModel):
     method: "Partitioned"
@@ -46,7 +55,7 @@ class BlockModel(SampledModel):
 
         Each node counts in its likeliest group of :meth:`memberships`.
         """
-        graph, group = self.graph, self._scorer.memberships().argmax(axis=1)
+        graph, group = self.graph, likeliest_groups(self)
         r, s = group[graph.links.source], group[graph.links.target]
         two_way = not (graph.directed or graph.bipartite)
         if two_way:

@@ -9,6 +9,7 @@ from linkwise.families.blocks._layout import DEGREE, MASS, N_TOTALS, SIZE, Netwo
 from linkwise.graph import Graph
 
 _MASS_WITHOUT_LINKS = 2
+_NONE = np.empty(0, np.int64)
 
 
 class Observed(NamedTuple):
@@ -23,6 +24,8 @@ class Observed(NamedTuple):
     n_left: int
     ways: int
     counted: bool
+    newcomers: Offsets = _NONE
+    """Nodes none of whose pairs were observed."""
 
     @property
     def bipartite(self) -> bool:
@@ -47,7 +50,9 @@ class Observed(NamedTuple):
         """
         if self.counted and prior != "paper":
             return self.roles() * (self.degrees() + _MASS_WITHOUT_LINKS)
-        return self.roles()
+        masses = self.roles()
+        masses[:, self.newcomers] = 0
+        return masses
 
     def means(self, prior: Prior) -> Floats:
         """For each relation, the prior's centre: links per pair, or for coin flips their odds."""
@@ -67,7 +72,7 @@ def observe_counts(graph: Graph, times: Offsets, loops: Offsets) -> Observed:
     return Observed(source, target, np.zeros_like(source), times, 1, *_kind(graph), True)
 
 
-def observe_flips(graph: Graph, *, by_relation: bool) -> Observed:
+def observe_flips(graph: Graph, *, by_relation: bool, newcomers: Offsets = _NONE) -> Observed:
     """The graph as pairs that are linked, unlinked or unobserved."""
     source, target, n_relations = graph.links.source, graph.links.target, 1
     relation = np.zeros_like(source)
@@ -76,13 +81,12 @@ def observe_flips(graph: Graph, *, by_relation: bool) -> Observed:
         keys = np.unique((link * n_relations + graph.records.relation)[link >= 0])
         link, relation = keys // n_relations, (keys % n_relations).astype(np.int32)
         source, target = source[link], target[link]
-    source, target = (
-        np.append(source, graph.unknown.source),
-        np.append(target, graph.unknown.target),
-    )
-    relation = np.append(relation, np.full(len(graph.unknown), n_relations, np.int32))
+    ends = np.array([graph.unknown.source, graph.unknown.target])
+    unknown = ends[:, ~np.isin(ends, newcomers).any(axis=0)]
+    source, target = np.append(source, unknown[0]), np.append(target, unknown[1])
+    relation = np.append(relation, np.full(len(unknown[0]), n_relations, np.int32))
     times = np.ones(len(source), np.int64)
-    return Observed(source, target, relation, times, n_relations, *_kind(graph), False)
+    return Observed(source, target, relation, times, n_relations, *_kind(graph), False, newcomers)
 
 
 def _kind(graph: Graph) -> tuple[int, int, int]:

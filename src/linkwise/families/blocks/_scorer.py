@@ -1,15 +1,16 @@
 """Scores averaged over sampled partitions, and the exact best of them without trying every pair."""
 
-from collections.abc import Iterator
-from functools import cached_property
-from typing import NamedTuple, Self
+import copy
+import functools
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from linkwise import threads
 from linkwise.arrays import Array, Floats, Nodes, Offsets, Singles, i64, offsets, u64
 from linkwise.compiling import inline, kernel
-from linkwise.families.blocks._groups import consensus_groups
 from linkwise.families.blocks._posterior import Frame, Posterior
 from linkwise.families.blocks._settling import sample_at
 from linkwise.graph.records import pair_keys
@@ -46,23 +47,29 @@ class BlockScorer(Scorer):
     pairs_per_chunk = 1 << 15
     sources_per_chunk = 1 << 8
 
-    def __init__(self, frame: Frame, state: State, relation: int | None = None) -> None:
-        self._frame, self._state, self._relation = frame, state, relation
+    def __init__(
+        self, frame: Frame, state: State, groups: Callable[[], Any], *, by_relation: bool
+    ) -> None:
+        self._frame, self._state, self._by_relation = frame, state, by_relation
+        self.memberships = functools.cache(groups)
         self._n_samples = len(state["blocks"])
-        self._tables = self._tabulate()
+        self._tables = self._tabulate(None)
+        self._sorted: Reach | None = None
+        self._sorting = threading.Lock()
         self._of_relation: dict[int, Self] = {}
 
     def posteriors(self) -> Iterator[Posterior]:
         return map(self._posterior, range(self._n_samples))
 
     def given(self, relation: int | None, time: float | None) -> Self | None:
-        if time is not None or (relation is not None and relation >= self._frame.seen.n_relations):
+        if time is not None or (relation is not None and not self._by_relation):
             return None
         if relation is None:
             return self
         scorer = self._of_relation.get(relation)
         if scorer is None:
-            scorer = type(self)(self._frame, self._state, relation)
+            scorer = copy.copy(self)
+            scorer._tables, scorer._sorted = self._tabulate(relation), None
             self._of_relation = {relation: scorer}
         return scorer
 
@@ -86,37 +93,32 @@ class BlockScorer(Scorer):
             weights = np.logaddexp(weights, weight)
         return np.exp(total - weights)[np.searchsorted(np.unique(keys[rows]), wanted)]
 
-    def memberships(self) -> Array:
-        return self._groups
-
     def prepare_lists(self) -> None:
-        self._reach  # noqa: B018
+        if self._frame.seen.n_relations == 1:
+            self._reach()
 
     def best(self, sources: Nodes, k: int, mask: Mask) -> Lists:
         if np.count_nonzero(mask.allowed) <= _FEW_TARGETS:
             return super().best(sources, k, mask)
         out, n = Lists.room(len(sources), k), len(mask.allowed)
         excess, met = np.zeros(n), np.empty(n + 1, np.int32)
-        _best_targets(self._tables, self._reach, sources, k, mask, excess, met, out)
+        _best_targets(self._tables, self._reach(), sources, k, mask, excess, met, out)
         return out.trimmed()
-
-    @cached_property
-    def _groups(self) -> Array:
-        return consensus_groups(self._state["blocks"], self._state["log_evidence"].argmax())
 
     def _posterior(self, number: int) -> Posterior:
         return Posterior(self._frame, sample_at(self._state, number))
 
-    def _tabulate(self) -> Tables:
+    def _tabulate(self, relation: int | None) -> Tables:
         frame, blocks = self._frame, self._state["blocks"]
         rates = np.zeros((len(blocks), *[int(blocks.max()) + 1] * 2), np.float32)
 
         def work(number: int) -> None:
             posterior = self._posterior(number)
-            each, mass = np.arange(posterior.n_blocks), posterior.mass
-            table = posterior.between(each[:, None], each, self._relation)
+            each = np.arange(posterior.n_blocks)
+            table = posterior.between(each[:, None], each, relation)
             if frame.seen.bipartite:
-                table = table * np.outer(mass[0] > 0, mass[1] > 0)
+                on_left = np.isin(each, posterior.block[: frame.seen.n_left])
+                table = table * np.outer(on_left, ~on_left)
                 table = table + table.T
             rates[number, : len(each), : len(each)] = table
 
@@ -128,8 +130,12 @@ class BlockScorer(Scorer):
         g = self._state["degree_prior"].astype(np.float64)
         return Tables(by_node, rates, degrees[0], degrees[-1], g)
 
-    @cached_property
     def _reach(self) -> Reach:
+        with self._sorting:
+            self._sorted = self._sorted or self._sort()
+        return self._sorted
+
+    def _sort(self) -> Reach:
         tables, (n_samples, k, _) = self._tables, self._tables.rates.shape
         by_degree = np.argsort(-tables.received, kind="stable").astype(np.int32)
         reach = Reach(

@@ -45,9 +45,8 @@ class Diagnostics(NamedTuple):
 
     def __str__(self) -> str:
         run = f"{count(self.sweeps, 'sweep')} of {count(self.chains, 'chain')}"
-        figures = (
-            f"last change {self.change:.2f}, agreement {self.agreement:.3f}, R-hat {self.r_hat:.2f}"
-        )
+        known = {"last change": self.change, "agreement": self.agreement, "R-hat": self.r_hat}
+        figures = ", ".join(f"{name} {x:.2f}" for name, x in known.items() if not math.isnan(x))
         if self.settled:
             return f"The predictions settled in {run} ({figures})."
         return f"The predictions had not settled after {run} ({figures}). Raise sweeps or samples."

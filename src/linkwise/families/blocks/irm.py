@@ -1,5 +1,7 @@
 import math
 
+import numpy as np
+
 from linkwise.arrays import Floats, Offsets
 from linkwise.families.blocks._base import Partitioned
 from linkwise.families.blocks._observed import Observed, observe_flips
@@ -13,8 +15,9 @@ class IRM(Partitioned):
 
     Blocks come from a Chinese restaurant process, and each relation has a Beta-distributed chance
     for each pair of blocks (Kemp and others 2006). Blocks also emit the nodes' attributes (the
-    infinite hidden relational model of Xu and others 2006), which places a node without links.
-    Without a relation, a score is the chance of any. Weights, repeats and loops are ignored.
+    infinite hidden relational model of Xu and others 2006). A node with attributes and no links
+    counts as not yet observed, so its attributes alone place it. Without a relation, a score is
+    the chance of any. Weights, repeats and loops are ignored.
     """
 
     name = "irm"
@@ -23,7 +26,9 @@ class IRM(Partitioned):
     attributes: bool = option(default=True, help="Use the nodes' attributes and features.")
 
     def observe(self, graph: Graph) -> Observed:
-        return observe_flips(graph, by_relation=True)
+        described = np.diff(self.tokens(graph)[0]) > 0
+        newcomers = np.flatnonzero(described & (graph.adjacency().degree == 0))
+        return observe_flips(graph, by_relation=True, newcomers=newcomers)
 
     def tokens(self, graph: Graph) -> tuple[Offsets, Floats]:
         return tokens(graph) if self.attributes else no_tokens(graph)

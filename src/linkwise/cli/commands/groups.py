@@ -1,0 +1,47 @@
+from pathlib import Path
+
+import click
+
+from linkwise import progress
+from linkwise.cli import options
+from linkwise.text import count
+
+
+@click.command("groups")
+@click.option("--likeliest", is_flag=True, help="Only the likeliest group of each node.")
+@click.option(
+    "--plot",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Also draw the block matrix or dendrogram: .svg .png .pdf",
+)
+@options.output_option
+@options.method_options
+@options.graph_options
+@options.run_options
+def command(
+    graph: options.GraphSource,
+    choice: options.MethodChoice,
+    likeliest: bool,
+    plot: Path | None,
+    output: Path | None,
+) -> None:
+    """List the groups of each node of GRAPH, with their weights. The default method is dcsbm."""
+    from linkwise.cli.output import emit
+    from linkwise.io.writing import check_destination
+
+    if plot is not None:
+        inputs = click.get_current_context().meta.get("inputs", [])
+        check_destination(plot, inputs, (".svg", ".png", ".pdf"))
+    _, fit = choice.open(graph, "dcsbm")
+    model = fit()
+    members = model.memberships()
+    heaviest = members.unique(
+        [name for name in ("node", "side") if name in members], keep="first", maintain_order=True
+    )
+    emit(heaviest if likeliest else members, output)
+    progress.note(f"The nodes fall into {count(heaviest['group'].n_unique(), 'group')}.")
+    if plot is not None:
+        from linkwise.report import figures, groups
+
+        figures.save(groups.figure(model), plot)
+        progress.note(f"Wrote the drawing to {plot}.")
