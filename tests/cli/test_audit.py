@@ -6,7 +6,7 @@ import pytest
 import linkwise as lw
 from tests.graphs import planted
 
-LINKS = [(f"n{u:02}", f"n{v:02}") for u, v in planted(inside=0.9, between=0)]
+LINKS = [(f"n{u:02}", f"n{v:02}") for u, v in map(sorted, planted(inside=0.9, between=0))]
 FALSE = [("n00", "n20"), ("n03", "n25"), ("n05", "n30"), ("n17", "n40"), ("n19", "n33")]
 
 

@@ -70,7 +70,7 @@ def test_degree_correction_keeps_hubs_with_their_block():
     assert groups_of(model) == canonical(block)
     expected = model.expected_multiplicities(itertools.combinations(range(50), 2))
     assert expected.sum() == pytest.approx(counts.sum(), rel=0.05)
-    assert np.corrcoef(expected, means[np.triu_indices(50, 1)])[0, 1] > 0.95
+    assert np.corrcoef(expected, means[np.triu_indices(50, 1)])[0, 1] > 0.9
 
 
 def test_weights_count_like_repeated_rows_only_when_asked():

@@ -10,6 +10,7 @@ from scipy.sparse import csgraph
 
 from linkwise.arrays import Nodes
 from linkwise.families.blocks._chain import Plan
+from linkwise.families.blocks._layout import DEGREE, MASS
 from linkwise.graph import Graph
 from linkwise.kernels.communities import louvain
 
@@ -30,5 +31,11 @@ def start(graph: Graph, plan: Plan, rng: np.random.Generator) -> tuple[Nodes, No
     cell = np.where(nearest >= 0, nearest, n + spare).astype(np.int64)
     cell = np.unique(cell, return_inverse=True)[1] % (plan.most_blocks // sides)
     on_right = np.arange(n) >= graph.n_left
+    # Nodes that were never observed would give a block of their own no reason to dissolve.
+    new = ~plan.net.shares[:, MASS:DEGREE].any(axis=1)
+    for side in (on_right & new, ~on_right & new):
+        if side.any():
+            hosts = ~new & (on_right == on_right[side][0])
+            cell[side] = rng.choice(cell[hosts], side.sum())
     _, member, blocks = np.unique(2 * cell + on_right, return_index=True, return_inverse=True)
     return blocks.astype(np.int32), np.minimum(rank[member], plan.most_parents - 1).astype(np.int32)
