@@ -106,6 +106,9 @@ class SupervisedRandomWalk(Method):
             state["weights"] = self._minimise(lessons, self.walk(table, state))
         return state | {"sources": np.array([sum(len(one.balls.bounds) - 1 for one in lessons)])}
 
+    def carry_over(self, graph: Graph, state: State) -> State | None:
+        return state if len(self.feature_table(graph)[0]) == len(state["scale"]) else None
+
     def scorer(self, graph: Graph, state: State) -> Scorer:
         table, levels = self.feature_table(graph)[1], self.depth(graph) + 1
         expected = (levels, levels, table.shape[1] + len(_OWN_FEATURES))

@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 
 from linkwise.arrays import Array, Floats, Nodes, Offsets
-from linkwise.errors import UnsupportedError
+from linkwise.errors import OptionError, UnsupportedError
 from linkwise.families._arcs import AlongArcs, components, transitions
 from linkwise.families._push import PushScorer
 from linkwise.families._row_scorer import TableScorer, check_dense, merged, run_numbers
@@ -13,7 +13,7 @@ from linkwise.families._series import Series, inverted, row_sums
 from linkwise.families._sketch_scorer import ShortlistScorer
 from linkwise.families._wedge_scorer import WedgeScorer
 from linkwise.families.walks._resistance import resistance_sketch
-from linkwise.families.walks._restart import restarting
+from linkwise.families.walks._restart import RAREST_RESTART, restarting
 from linkwise.graph import Adjacency, Graph
 from linkwise.kernels.selection import Lists, Mask
 from linkwise.predictor import Scorer, State, option
@@ -44,6 +44,11 @@ class Passage(AlongArcs):
         at_least=1,
         at_most=1 << 16,
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if 0 < (self.restart or 0) < RAREST_RESTART:
+            raise OptionError(f"The option restart takes 0, or at least {RAREST_RESTART}.")
 
     def combine(self, there: Floats, back: Any, directed: bool) -> Floats:
         """One time from those in the two directions. ``back()`` works out the second."""

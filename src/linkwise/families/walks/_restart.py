@@ -7,6 +7,8 @@ from linkwise.families._arcs import inverse, scaled
 from linkwise.families._series import Series, row_sums
 from linkwise.graph import Adjacency
 
+RAREST_RESTART = 0.001
+
 
 def restarting(arcs: Adjacency, directed: bool, restart: float) -> Series:
     """The series whose terms are p_u(v): the share of its time that u's walk spends at v."""

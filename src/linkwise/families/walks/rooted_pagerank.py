@@ -1,5 +1,5 @@
 from linkwise.families._resolvent import Resolvent
-from linkwise.families.walks._restart import restarting
+from linkwise.families.walks._restart import RAREST_RESTART, restarting
 from linkwise.graph import Graph
 from linkwise.predictor import Scorer, State, option
 
@@ -14,7 +14,7 @@ class RootedPageRank(Resolvent):
     name = "rooted-pagerank"
 
     restart: float = option(
-        default=0.15, help="The chance of returning at each step.", at_least=0.001, below=1
+        default=0.15, help="The chance of returning at each step.", at_least=RAREST_RESTART, below=1
     )
 
     def scorer(self, graph: Graph, state: State) -> Scorer:
