@@ -56,12 +56,11 @@ def test_mixed_labels_come_back_as_given():
         graph.index.locate([7])
 
 
-@pytest.mark.parametrize("colliding", [False, True])
-def test_many_labels_are_numbered_like_few(monkeypatch, colliding):
-    columns = [pl.Series(np.random.default_rng(n).integers(0, 300, 999)).cast(str) for n in (0, 1)]
+@pytest.mark.parametrize("distinct", [3, 300, 10**9])
+def test_many_labels_are_numbered_like_few(monkeypatch, distinct):
+    rng = np.random.default_rng(0)
+    columns = [pl.Series(rng.integers(distinct, size=size)).cast(str) for size in (999, 50)]
     monkeypatch.setattr(labels, "_MANY", 100)
-    if colliding:
-        monkeypatch.setattr(pl.Series, "hash", lambda self: self.cast(pl.UInt64) % 7 * 2**40)
     found, positions = labels.Labels.factorize(columns)
     assert found.series.to_list() == sorted({*columns[0], *columns[1]})
     assert [found.take(at).to_list() for at in positions] == [c.to_list() for c in columns]

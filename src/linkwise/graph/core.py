@@ -188,13 +188,17 @@ class Graph:
         direction = direction if self.directed else "both"
         if values is None and direction in self._lists:
             return self._lists[direction]
-        indptr = offsets(np.bincount(self.links.source, minlength=self.n_nodes))
-        lists = Adjacency(indptr, self.links.target, self.n_nodes, values)
+        lists = self.forward_lists().with_values(values)
         if direction != "out":
             lists = lists.transpose() if direction == "in" else lists + lists.transpose()
         if values is None:
             self._lists[direction] = lists
         return lists
+
+    def forward_lists(self) -> Adjacency:
+        """Each link once, under its source."""
+        indptr = offsets(np.bincount(self.links.source, minlength=self.n_nodes))
+        return Adjacency(indptr, self.links.target, self.n_nodes)
 
     def pair_lists(self, sources: Array, targets: Array) -> Adjacency:
         """Any pairs as adjacency lists, listed both ways unless the graph is directed."""

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from linkwise import threads
-from linkwise.arrays import Array, Nodes, run_starts
+from linkwise.arrays import Array, Nodes
 from linkwise.errors import InputError, did_you_mean
 
 Texts = TypeVar("Texts", pl.Series, pl.Expr)
@@ -32,14 +32,8 @@ class Labels:
     @classmethod
     def factorize(cls, columns: Sequence[pl.Series]) -> tuple[Self, list[Nodes]]:
         """The labels that occur in the columns, and each column as positions."""
-        if any(len(column) > _MANY and column.dtype == pl.String for column in columns):
-            parts = threads.run_chunks(_without_repeats, columns, "Numbering the nodes")
-            labels, found = cls._factorize([distinct for distinct, _ in parts])
-            return labels, [at[codes] for at, (_, codes) in zip(found, parts, strict=True)]
-        return cls._factorize(columns)
-
-    @classmethod
-    def _factorize(cls, columns: Sequence[pl.Series]) -> tuple[Self, list[Nodes]]:
+        if max(map(len, columns)) > _MANY and all(c.dtype == pl.String for c in columns):
+            return cls._factorize_many(columns)
         filled = [column for column in columns if len(column)] or [pl.Series(dtype=pl.Int64)]
         if all(column.dtype == filled[0].dtype != pl.Object for column in filled):
             labels = cls(pl.concat(filled).unique().sort())
@@ -50,6 +44,15 @@ class Labels:
                 raise InputError(f"A label must be hashable: {error}.") from None
             labels = cls(as_series(sorted(distinct, key=_mixed_order)))
         return labels, [labels.find(column) for column in columns]
+
+    @classmethod
+    def _factorize_many(cls, columns: Sequence[pl.Series]) -> tuple[Self, list[Nodes]]:
+        parts = threads.run_chunks(_without_repeats, columns, "Numbering the nodes")
+        texts, rows = _without_repeats(pl.concat([fewer for fewer, _ in parts]))
+        labels = cls(texts.unique().sort())
+        ends = np.cumsum([len(fewer) for fewer, _ in parts[:-1]], dtype=np.int64)
+        tables = np.split(labels.find(texts).take(rows), ends)
+        return labels, [table.take(codes) for table, (_, codes) in zip(tables, parts, strict=True)]
 
     def __len__(self) -> int:
         return len(self.series)
@@ -131,31 +134,26 @@ class Labels:
         return {label: position for position, label in enumerate(self.series.to_list())}
 
 
-def _without_repeats(column: pl.Series) -> tuple[pl.Series, Nodes]:
+def _without_repeats(column: pl.Series, seed: int = 0) -> tuple[pl.Series, Nodes]:
     """A column with few repeats left, and the row of it that each original row equals.
 
-    Sorting hashes is several times as fast as a hash table that has outgrown the cache.
+    Each slot of a table keeps one of the rows that hash to it, and rows that differ from their
+    slot's go round again. Done in bulk, this is several times as fast as a join.
     """
-    if len(column) <= _MANY or column.dtype != pl.String:
+    if len(column) <= _MANY:
         return column, np.arange(len(column), dtype=np.int32)
-    row_bits = np.uint64((1 << len(column).bit_length()) - 1)
-    keys = column.hash().to_numpy() & ~row_bits
-    keys |= np.arange(len(column), dtype=np.uint32)
-    keys.sort()
-    rows = keys.astype(np.uint32) & np.uint32(row_bits)
-    keys |= row_bits
-    starts = run_starts(keys)
-    del keys
-    codes = np.empty(len(column), np.int32)
-    codes[rows] = np.repeat(
-        np.arange(len(starts), dtype=np.int32), np.diff(starts, append=len(rows))
-    )
-    firsts = column.gather(rows[starts]).rechunk()
-    # Labels that merely share a hash get rows of their own.
+    table = np.full(1 << (len(column).bit_length() - 2), MISSING, np.int32)
+    slots = column.hash(seed).to_numpy().view(np.int64) & (len(table) - 1)
+    table[slots] = np.arange(len(column), dtype=np.int32)
+    used = table != MISSING
+    kept = column.gather(table[used]).rechunk()
+    codes = (np.cumsum(used, dtype=np.int32) - 1).take(slots)
+    del slots
     spans = threads.spans(len(column), _MANY)
-    differ = pl.concat([firsts.gather(codes[span]) != column[span] for span in spans]).arg_true()
-    codes[differ.to_numpy()] = len(firsts) + np.arange(len(differ))
-    return pl.concat([firsts, column.gather(differ)]), codes
+    differ = pl.concat([kept.gather(codes[span]) != column[span] for span in spans])
+    others, rows = _without_repeats(column.filter(differ), seed + 1)
+    codes[differ.to_numpy()] = len(kept) + rows
+    return pl.concat([kept, others]), codes
 
 
 def as_text(labels: pl.Series) -> pl.Series:

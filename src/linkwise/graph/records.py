@@ -9,6 +9,8 @@ import polars as pl
 
 from linkwise.arrays import Array, Flags, Floats, Nodes, Offsets, run_starts
 
+_SORTED_IN_PARALLEL = 1 << 21
+
 
 @dataclass(frozen=True, eq=False)
 class Records:
@@ -52,6 +54,8 @@ class Records:
             table = pl.DataFrame({"pair": pair} | rest).sort(["pair", *rest])
             pair = table["pair"].to_numpy()
             rest = {name: table[name].to_numpy(writable=True) for name in rest}
+        elif len(pair) > _SORTED_IN_PARALLEL:
+            pair = pl.Series(pair).sort().to_numpy()
         else:
             pair.sort()
         return type(self)((pair >> 32).astype(np.int32), pair.astype(np.int32), **rest)

@@ -122,7 +122,9 @@ class Source:
             self.facts["encoding"] = encoding
             if not encoding.startswith("utf") and [encoding] != given:
                 self.note(f"read as {encoding}. If names look wrong, give --encoding.")
-            self.data, self._decoded = text.encode(), True
+            unchanged = encoding == "utf-8"  # A copy of a large file takes long.
+            self.data = self.data.removeprefix(codecs.BOM_UTF8) if unchanged else text.encode()
+            self._decoded = True
             if b"\r" in self.data:
                 self.data = self.data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         return self.data

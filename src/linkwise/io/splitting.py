@@ -26,8 +26,13 @@ COMMENT = r"[ \t]*(?:(?:[#%]+|//)(?:[ \t].*)?|```\w*|[|: +]*---[-|: +]*)$"
 
 _BLOCK = 1 << 22
 _LONGEST_CELL_LINES = 200
+_IRREGULAR = (b'"', b"#", b"%", b"```", b"//", b"---")
 _comment = re.compile(COMMENT).match
 _WORD = re.compile(r'"((?:[^"]|"")*+)"(?![^ \t])|(\{.*\}(?=[ \t]*$)|[^ \t]+)')
+
+
+_Part = tuple[pl.DataFrame, pl.Series, int]
+"""Cells, the line of each row, and the number of comments."""
 
 
 class Row(NamedTuple):
@@ -106,22 +111,23 @@ class Splitter:
         ends = re.escape(self.separator) + r"\n"
         return re.compile(rf'(?: *"((?:[^"]|"")*+)" *|((?! *"[^"\n]*\n)[^{ends}]*+))([{ends}])')
 
-    def frame(self, source: Source, start: int, line: int) -> pl.DataFrame:
-        """The cells from byte ``start`` on, in columns named from 1, and their ``line``."""
+    def frame(self, source: Source, start: int, line: int) -> tuple[pl.DataFrame, pl.Series]:
+        """The cells from byte ``start`` on, in columns named from 1, and each row's line."""
         text, blocks = source.text(), []
         while start < len(text):
             end = _block_end(text, start)
             blocks.append((start, end, line))
             start, line = end, line + text.count(b"\n", start, end)
 
-        def work(block: tuple[int, int, int]) -> tuple[pl.DataFrame, int]:
+        def work(block: tuple[int, int, int]) -> _Part:
             return self._block(source, text[block[0] : block[1]], block[2])
 
         parts = threads.run_chunks(work, blocks, "Reading") if blocks[1:] else [work(blocks[0])]
-        source.skip(sum(comments for _, comments in parts), "comment line")
-        return pl.concat([frame for frame, _ in parts], rechunk=False)
+        frames, lines, comments = zip(*parts, strict=True)
+        source.skip(sum(comments), "comment line")
+        return pl.concat(frames, rechunk=False), pl.concat(lines, rechunk=False)
 
-    def _block(self, source: Source, block: bytes, line: int) -> tuple[pl.DataFrame, int]:
+    def _block(self, source: Source, block: bytes, line: int) -> _Part:
         block = block if block.endswith(b"\n") else block + b"\n"
         frame, comments = self.regular(block), 0
         if frame is None:
@@ -134,7 +140,7 @@ class Splitter:
             frame = tidied(frame)
         if b"'" in block:
             frame = frame.select(unguarded(pl.all()))
-        return frame.with_columns(line=lines), comments
+        return frame, lines, comments
 
     def regular(self, block: bytes) -> pl.DataFrame | None:
         """A row per line, if the block has no comment, no odd quote and no line too long."""
@@ -144,7 +150,8 @@ class Splitter:
             if b"{" in block or (b'"' in block and b"\t" in block):
                 return None
             block = block if b'"' in block else block.replace(b"\t", b" ").replace(b" \n", b"\n")
-        if any(mark in block for mark in (b'"', b"#", b"%", b"`", b"//", b"---")):
+        # The search for one byte is by far the quicker.
+        if any(mark[0] in block and mark in block for mark in _IRREGULAR):
             mark = f"\\x{ord(self.separator):02x}"
             cell = rf'(?:"(?:[^"\n]|"")*"|[^"\n{mark}]*)'
             odd = f"(?m)^{COMMENT}|^[ \t]*[#%]| #( |$)"
@@ -164,9 +171,7 @@ class Splitter:
     def _names(self) -> list[str]:
         return [str(number) for number in range(1, self.width + 1)]
 
-    def _row_by_row(
-        self, source: Source, text: str, line: int
-    ) -> tuple[pl.DataFrame, pl.Series, int]:
+    def _row_by_row(self, source: Source, text: str, line: int) -> _Part:
         table: list[str] = []
         lines, comments, width = [], 0, self.width
         may_be_short = self.separator != SPACES or self.short_rows

@@ -252,10 +252,10 @@ def _delimited(source: Source, expected: Expected) -> Table:
         if source.options.header is not False and not layout.over_values(rows):
             header = _commented_header(comments, splitter, expected)
     skipped = "".join(line + "\n" for line in head[: rows[0].line - first_line])
-    frame = splitter.frame(source, len((preamble + skipped).encode()), rows[0].line)
+    frame, numbers = splitter.frame(source, len((preamble + skipped).encode()), rows[0].line)
     name = SEPARATORS.get(splitter.separator, repr(splitter.separator))
     source.facts["format"] = "list" if splitter.separator == NONE else f"table separated by {name}"
-    return Table(source, frame.drop("line"), frame["line"], splitter.separator, header)
+    return Table(source, frame, numbers, splitter.separator, header)
 
 
 def _sample(splitter: Splitter, lines: list[str], first_line: int) -> list[Row]:

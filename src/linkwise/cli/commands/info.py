@@ -21,8 +21,7 @@ def command(graph: options.GraphSource, output: Path | None) -> None:
     reading = graph.read()
     network, records = reading.graph, reading.graph.records
     lists = network.adjacency()
-    # The lists hold each link both ways, and this form spares SciPy a transposed copy.
-    components = connected_components(lists.to_scipy(), connection="strong")[1]
+    components = connected_components(network.forward_lists().to_scipy(), directed=False)[1]
     facts: dict[str, object] = {
         **reading.facts,
         "directed": "yes" if network.directed else "no",
