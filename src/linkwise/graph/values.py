@@ -8,18 +8,21 @@ from linkwise.errors import InputError
 
 _SAMPLE = 100
 _NUMBER = r"^[+-]?([1-9]\d{{0,2}}(\{group}\d{{3}})+|\d*)(\{decimal}\d*)?([eE][+-]?\d+)?$"
-_ISO = ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%SZ")
+_ISO = ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.fZ")
 _MONTH_NAMES = (
     *("january", "february", "march", "april", "may", "june", "july", "august"),
     *("september", "october", "november", "december"),
 )
 _MONTHS = {name[:n]: str(at) for at, name in enumerate(_MONTH_NAMES, 1) for n in (3, 4, 9)}
-_DATE = (
+_DAY = (
     r"^(?<a>\d{1,4}|[a-z]{3,9})(?<mark>[-/., 年]+)(?<b>\d{1,4}|[a-z]{3,9})"
-    r"(?:[-/., 月]+(?<c>\d{1,4})日?)?"
-    r"(?:[t, ]+(?<hour>[01]?\d|2[0-3]):(?<minute>[0-5]\d)(?::(?<second>[0-6]\d(?:\.\d+)?))?"
-    r" ?(?<half>[ap]m)? ?(?:z|utc|gmt)?(?:(?<sign>[+-])(?<hours>\d\d):?(?<minutes>\d\d)?)?)?$"
+    r"(?:[-/., 月]+(?<c>\d{1,4})日?)?$"
 )
+_CLOCK = (
+    r"^(?:[t, ]+(?<hour>[01]?\d|2[0-3]):(?<minute>[0-5]\d)(?::(?<second>[0-6]\d(?:\.\d+)?))?"
+    r" ?(?<half>[ap]m)? ?(?:z|utc|gmt)?(?:(?<sign>[+-])(?<hours>\d\d):?(?<minutes>\d\d)?)?)$"
+)
+_CTIME = r"^(\w{3} \w{3} +\d+) (\d+:.*) (\d{4})$"
 
 
 class RowError(InputError):
@@ -104,37 +107,59 @@ def parse_dates(texts: pl.Series, day_first: bool | None = None) -> pl.Series:
             dates = texts.str.to_datetime(layout, time_unit="us", strict=False)
             if dates.null_count() == texts.null_count():
                 return dates.dt.replace_time_zone(None)
-    distinct = texts.unique(maintain_order=True)
-    parts = _date_parts(distinct)
+    if texts.head(_SAMPLE).str.contains(_CTIME).any():
+        texts = texts.str.replace(_CTIME, "$1 $3 $2")
+    # Days and clock times each repeat far more often than whole moments do.
+    days = texts.str.replace(r"[Tt, ]+\d\d?:.*", "")
+    clocks = texts.str.slice(days.str.len_chars())
+    distinct = days.unique(maintain_order=True)
+    parts = _day_parts(distinct)
     if day_first is not None:
-        dates = _moments(parts, day_first)
+        dates = _midnights(parts, day_first)
     else:
-        by_day, by_month = _moments(parts, True), _moments(parts, False)
+        by_day, by_month = _midnights(parts, True), _midnights(parts, False)
         dates = by_day if by_day.null_count() <= by_month.null_count() else by_month
         # Nobody writes the month first with points between.
         row = first_row((by_day != by_month) & ~parts["mark"].str.starts_with("."))
         if row is not None and by_day.null_count() == by_month.null_count():
             raise RowError(
-                texts.index_of(distinct[row]),
+                days.index_of(distinct[row]),
                 f"{distinct[row]!r} could start with the day or with the month. "
                 "Say which with --day-first or --month-first.",
             )
-    return texts.replace_strict(distinct, dates, return_dtype=pl.Datetime("us"))
+    moments = days.replace_strict(distinct, dates, return_dtype=pl.Int64)
+    distinct = clocks.unique()
+    moments += clocks.replace_strict(distinct, _since_midnight(distinct), return_dtype=pl.Int64)
+    return moments.cast(pl.Datetime("us"))
 
 
-def _date_parts(texts: pl.Series) -> pl.DataFrame:
-    texts = texts.str.normalize("NFKC").str.to_lowercase().str.strip_chars()
-    texts = texts.str.replace(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+", "")
-    texts = texts.str.replace(r"(\d)(st|nd|rd|th)\b( of)?", "$1")
-    texts = texts.str.replace(r"^([a-z]{3} +\d+) (\d+:.*) (\d{4})$", "$1 $3 $2")  # as in ctime
-    return texts.str.extract_groups(_DATE).struct.unnest()
+def _plainly(texts: pl.Series) -> pl.Series:
+    return texts.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end()
 
 
-def _moments(parts: pl.DataFrame, day_first: bool) -> pl.Series:
-    a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
+def _since_midnight(clocks: pl.Series) -> pl.Series:
+    """Microseconds, in UTC."""
 
     def number(part: str) -> pl.Expr:
-        return pl.col(part).cast(pl.Float64, strict=False).fill_null(0)
+        return pl.col(part).cast(pl.Float64, strict=False)
+
+    parts = _plainly(clocks).str.extract_groups(_CLOCK).struct.unnest()
+    hour = (number("hour") % 12 + 12 * (pl.col("half") == "pm")).fill_null(number("hour"))
+    ahead = number("hours").fill_null(0) * 60 + number("minutes").fill_null(0)
+    minutes = hour * 60 + number("minute") - ahead * (1 - 2 * pl.col("sign").eq_missing("-"))
+    since = ((minutes * 60 + number("second").fill_null(0)) * 1e6).round().cast(pl.Int64)
+    return parts.select(pl.when(clocks == "").then(0).otherwise(since)).to_series()
+
+
+def _day_parts(days: pl.Series) -> pl.DataFrame:
+    days = _plainly(days).str.replace(r"^\s*((mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+)?", "")
+    days = days.str.replace(r"(\d)(st|nd|rd|th)\b( of)?", "$1")
+    return days.str.extract_groups(_DAY).struct.unnest()
+
+
+def _midnights(parts: pl.DataFrame, day_first: bool) -> pl.Series:
+    """Microseconds since 1970."""
+    a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
 
     def day(year: pl.Expr, month: pl.Expr, day: pl.Expr) -> pl.Expr:
         month = month.replace(_MONTHS)
@@ -158,13 +183,7 @@ def _moments(parts: pl.DataFrame, day_first: bool) -> pl.Series:
         .when((c.str.len_chars() == 4) | (pl.col("mark") != "-"))  # 24-01-31 may start with a year
         .then(day(c, b, a) if day_first else day(c, a, b))
     )
-    half = pl.col("half")
-    hour = pl.when(half.is_null()).then(number("hour"))
-    ahead = (number("hours") * 60 + number("minutes")) * (1 - 2 * pl.col("sign").eq_missing("-"))
-    minutes = hour.otherwise(number("hour") % 12 + 12 * (half == "pm")) * 60 + number("minute")
-    clock = (((minutes - ahead) * 60 + number("second")) * 1e6).round().cast(pl.Int64)
-    midnight = written.str.to_date("%Y-%m-%d", strict=False).cast(pl.Datetime("us"))
-    return parts.select(midnight + pl.duration(microseconds=clock)).to_series()
+    return parts.select(written.str.to_date("%Y-%m-%d", strict=False).dt.epoch("us")).to_series()
 
 
 def parsed(column: pl.Series, role: str, spelling: Spelling = UNKNOWN) -> pl.Series:

@@ -21,14 +21,17 @@ SPACES = " "
 NONE = "\n"
 """A line is one cell."""
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "pipes", SPACES: "spaces"}
-COMMENT = r"[ \t]*(?:(?:[#%]+|//)(?:[ \t].*)?|```\w*|[|: +]*---[-|: +]*)$"
+COMMENT = r"[ \t]*(?:(?:[#%]+|//)(?:[ \t].*)?|```\w*|(?:[|:+][|: +]*)?---[-|: +]*)$"
 """A line that is never data: a remark, or a fence or rule from Markdown."""
 
+MOST_COLUMNS = 50_000
+
 _BLOCK = 1 << 22
+_CELLS_PER_BYTE = 4
 _LONGEST_CELL_LINES = 200
 _IRREGULAR = (b'"', b"#", b"%", b"```", b"//", b"---")
 _comment = re.compile(COMMENT).match
-_WORD = re.compile(r'"((?:[^"]|"")*+)"(?![^ \t])|(\{.*\}(?=[ \t]*$)|[^ \t]+)')
+_WORD = re.compile(r'"((?:[^"]|"")*+)"(?![^ \t])|([^ \t]+)')
 
 
 _Part = tuple[pl.DataFrame, pl.Series, int]
@@ -57,7 +60,10 @@ class Splitter:
     def cells(self, line: str) -> list[str]:
         """The cells of one line alone."""
         if self.separator == SPACES:
-            if '"' in line or "{" in line:
+            if line.endswith("}") and " {" in line:  # the attributes that networkx writes
+                ends, _, attributes = line.partition(" {")
+                return [*self.cells(ends), "{" + attributes]
+            if '"' in line:
                 cells = [bare or text.replace('""', '"') for text, bare in _WORD.findall(line)]
             else:
                 cells = [cell for cell in line.replace("\t", " ").split(" ") if cell]
@@ -118,6 +124,13 @@ class Splitter:
             end = _block_end(text, start)
             blocks.append((start, end, line))
             start, line = end, line + text.count(b"\n", start, end)
+
+        if self.width > MOST_COLUMNS or self.width * line > _CELLS_PER_BYTE * len(text) + _BLOCK:
+            raise source.error(
+                f"its first row has {self.width:,} fields. The limit is {MOST_COLUMNS:,}, and most "
+                "rows must have about as many.",
+                blocks[0][2],
+            )
 
         def work(block: tuple[int, int, int]) -> _Part:
             return self._block(source, text[block[0] : block[1]], block[2])

@@ -32,6 +32,7 @@ from linkwise.io.splitting import (
 from linkwise.text import shortened
 
 _SAMPLE = 200
+_SAMPLE_BYTES = 1 << 19
 _LABELS = ("source", "target", "relation", "node")
 _PREAMBLE = re.compile(rf'(?m)(?:(?:{COMMENT}|[ \t]*|##.*|%%.*|"?sep=."?[,;\t]*)\n)*+'.encode())
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": SPACES, "comma": ",", "semicolon": ";", "pipe": "|"}
@@ -147,7 +148,9 @@ def _first_row_is_header(table: Table, expected: Expected) -> bool:
 def _under(table: Table, header: list[str]) -> Table:
     names: dict[str, None] = {}
     for number, name in enumerate(header, 1):
-        names[unused_name(name or str(number), names)] = None
+        names[unused_name(f"{name} {number}" if name in names else name or str(number), names)] = (
+            None
+        )
     for name in recognised(header).values():
         if [plain(other) for other in header].count(plain(name)) > 1:
             raise table.source.error(f"two columns are called {name!r}. Rename one of them.")
@@ -222,7 +225,7 @@ def _delimited(source: Source, expected: Expected) -> Table:
     preamble = text[: _PREAMBLE.match(text).end()].decode()  # type: ignore[union-attr]
     stream = io.BytesIO(text)
     stream.seek(len(preamble.encode()))
-    head = [line.decode().rstrip("\n") for _, line in zip(range(_SAMPLE), stream, strict=False)]
+    head = [line.decode().rstrip("\n") for line in stream.readlines(_SAMPLE_BYTES)[:_SAMPLE]]
     lines = [line for line in head if line.strip(" \t,;|\x1a") and not re.match(COMMENT, line)]
     if not lines:
         raise _empty(source)
