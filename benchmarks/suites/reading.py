@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from benchmarks.common import Table, whole_process
+from benchmarks.common import Table, race, whole_process
 
 _CAP_GB = 1
 
@@ -21,6 +21,7 @@ resource.setrlimit(resource.RLIMIT_DATA, ({_CAP_GB} << 30,) * 2)
 from linkwise.cli.main import run
 sys.exit(run(["info", sys.argv[1]]))
 """
+_OURS = "import linkwise; linkwise.read(path)"
 _PEERS = {
     "networkx": "import networkx; networkx.read_edgelist(path, delimiter=',')",
     "igraph with pandas": (
@@ -44,19 +45,25 @@ def named_links(rows):
 
 
 def sizes(folder):
-    table = Table("linkwise info, the whole process, best of two", "file", "rows", "seconds", "GB")
+    table = Table("The whole process, best of two", "file", "reader", "rows", "seconds", "GB")
     path = folder / "links.csv"
 
     def measure(name, rows):
-        table.row(name, f"{rows:,}", *min(whole_process("info", "-q", path) for _ in range(2)))
+        cost = min(whole_process("info", "-q", path) for _ in range(2))
+        table.row(name, "linkwise info", f"{rows:,}", *cost)
+
+    def program(name, rows, code):
+        command = [sys.executable, "-c", f"path = {str(path)!r}; {code}"]
+        seconds = race({name: lambda: subprocess.run(command, check=True)}, repeats=2)[name]
+        table.row("names", name, f"{rows:,}", seconds, "")
 
     for rows in (100, 10_000_000, 1_000_000):
         named_links(rows).write_csv(path)
         measure("names", rows)
+        if rows > 100:
+            program("lw.read", rows, _OURS)
     for name, code in _PEERS.items():
-        start = time.perf_counter()
-        subprocess.run([sys.executable, "-c", f"path = {str(path)!r}; {code}"], check=True)
-        table.row(f"names, by {name}", f"{rows:,}", time.perf_counter() - start, "")
+        program(name, rows, code)
     links = named_links(rows)
     links.write_csv(path, quote_style="always")
     measure("quoted names", rows)
@@ -93,4 +100,4 @@ def refusals(folder):
         start = time.perf_counter()
         command = [sys.executable, "-c", _CAPPED, name]
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-        table.row(name, time.perf_counter() - start, done.stderr.strip()[-130:])
+        table.row(name, time.perf_counter() - start, done.stderr.strip().rpartition(": ")[2])

@@ -27,6 +27,7 @@ CLEAN_ROWS = [
     ("Di Vine", "Zoë", 3.0, dt.date(2023, 12, 5)),
     ("Lee, Bo", "Zoë", 1234.5, dt.date(2024, 2, 1)),
 ]
+REFERRALS = "customer,product,referrer\nAl,tea,Bo\nBo,tea,Cy\nCy,tea,Al\n"
 CELLS = list(csv.reader(io.StringIO(CLEAN)))
 
 
@@ -113,7 +114,7 @@ def test_every_way_of_saving_gives_the_same_graph(file, way):
         ("e.txt", "Lee, A|Li, B\nLi, B|Wu, C\n", "Lee, A-Li, B Li, B-Wu, C"),
         ("e.txt", "sp|A|1 sp|B|2\nsp|B|2 sp|C|3\n", "sp|A|1-sp|B|2 sp|B|2-sp|C|3"),
         ("e.csv", "sp|A,sp|B\nsp|B,sp|C\n", "sp|A-sp|B sp|B-sp|C"),
-        ("e.tsv", "a\tknows\tb\nb\tknows\tc\nc\tlikes\ta\n", TRIANGLE),
+        ("e.tsv", "a\tknows\tb\nb\tknows\tc\nc\tknows\ta\n", TRIANGLE),
         ("e.csv", 'a,12" disc\n12" disc,"Al" Y\n', '"Al" Y-12" disc 12" disc-a'),
         ("e.csv", 'source,target\n"two\nlines","say ""hi"""\n', 'say "hi"-two\nlines'),
         ("e.csv", "a,b\n", "a-b"),
@@ -130,6 +131,10 @@ def test_every_way_of_saving_gives_the_same_graph(file, way):
         ("e.txt", "head tail\na b\nhead tail\nb c\n", "a-b b-c"),
         ("e.txt", "drug protein\nD1 P1\nD2 P1\nD3 P2\n", "D1-P1 D2-P1 D3-P2"),
         ("e.txt", "a b {'x': 1, 'y': 2}\nb c {'x': 3, 'y': 4}\n", "a-b b-c"),
+        ("e.csv", "^a$,*,weight\na,b,1\n", "a-b"),
+        ("e.csv", "who,type,whom\na,x,b\nb,y,c\nc,z,a\n", TRIANGLE),
+        ("e.csv", "source,target\n(a),(b)\n(b),c\n", "(a)-(b) (b)-c"),
+        ("e.csv", "id,note,source,target\n,,a,b\n1,x,b,c\n", "a-b b-c"),
         ("e.txt", "u v\n1 2\n2 3\n", "1-2 2-3"),
         ("e.csv", "a,b,NA\nb,c,1\nc,a,2\n", TRIANGLE),
         ("e.csv", ",0,1\n0,a,b\n1,b,c\n2,c,a\n", TRIANGLE),
@@ -192,6 +197,8 @@ def test_custom_decides_what_nothing_else_does_and_says_so(file, capsys):
         ("source,target,date\na,b,01/01/2024\nb,c,01/02/2024\n", "line 3.*--day-first"),
         ("source,target,date\na,b,2024-01-01\nb,c,2024-02-30\n", "line 3.*not a number or a date"),
         ("source,target,weight,Weight\na,b,1,2\n", "two columns are called"),
+        pytest.param("from,to" + "," * 2999 + "\n" + "a,\n" * 3000, "3,001 fields", id="wide"),
+        (REFERRALS, "'customer' and 'product', or 'customer' and 'referrer'"),
         ("a\nb\nc\n", "needs two fields"),
         ("source,target\n", "no rows"),
         ("# nothing\n\n", "no rows"),
@@ -211,6 +218,7 @@ def test_options_settle_what_is_ambiguous(file):
     assert rows(lw.read(path, decimal=",", day_first=True))[0][2:] == (1.234, dt.date(2024, 2, 1))
     assert rows(lw.read(path, decimal=".", day_first=False))[0][2:] == (1234, dt.date(2024, 1, 2))
     assert rows(lw.read(path, weight=False, time="none")) == [("a", "b")]
+    assert links(lw.read(file(REFERRALS), bipartite=True)) == "Al-tea Bo-tea Cy-tea"
     assert links(lw.read(file("a:b\nb:c\n"), separator=":")) == "a-b b-c"
     assert lw.read(file("Иван,Пётр\n".encode("cp1251")), encoding="cp1251").labels[0] == "Иван"
     assert rows(lw.read(file("5,1,2\n6,2,3\n"), source=2, target="3", weight=1))[1] == (2, 3, 6)

@@ -81,12 +81,10 @@ class Labels:
 
     def from_text(self, texts: pl.Series) -> Nodes:
         """The positions of labels that were typed, as on a command line or in a second file."""
-        written = self if self.series.dtype == pl.String else Labels(as_text(self.series))
+        written = self._written or self
         found = written.find(texts)
-        if len(missed := np.flatnonzero(found == MISSING)):
-            alike = tidy(written.series)
-            if alike.n_unique() == len(alike):
-                found[missed] = Labels(alike).find(tidy(texts.gather(missed)))
+        if len(missed := np.flatnonzero(found == MISSING)) and written._tidied:
+            found[missed] = written._tidied.find(tidy(texts.gather(missed)))
         return found
 
     def hint(self, label: object) -> str:
@@ -108,6 +106,16 @@ class Labels:
             return np.where((labels < low) | (labels > high), np.int32(MISSING), inside)
         shifted = labels - low if low else labels
         return shifted.astype(np.int32) if self._table is None else self._table.take(shifted)
+
+    @cached_property
+    def _written(self) -> "Labels | None":
+        return None if self.series.dtype == pl.String else Labels(as_text(self.series))
+
+    @cached_property
+    def _tidied(self) -> "Labels | None":
+        """The labels as a file's reader gives them, if that keeps them apart."""
+        texts = tidy(as_text(self.series))
+        return Labels(texts) if texts.n_unique() == len(texts) else None
 
     @cached_property
     def _integers(self) -> Array | None:

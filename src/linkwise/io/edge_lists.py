@@ -7,7 +7,7 @@ import re
 import polars as pl
 
 from linkwise.errors import InputError
-from linkwise.graph.columns import Asked, assign_roles, named_roles, plain, recognised
+from linkwise.graph.columns import EXTRA_ROLES, Asked, assign_roles, named_roles, plain, recognised
 from linkwise.graph.edge_table import EdgeTable
 from linkwise.graph.values import parse_dates
 from linkwise.io.cells import looks_like_value
@@ -17,9 +17,11 @@ from linkwise.io.source import Source
 from linkwise.io.tables import Table, read_cells, with_names
 
 _SAMPLE = 200
+_MOST_COMPARED = 8
+_KINDS = ("type", "kind", "interaction", "predicate", "relationship", "rel")
 _CYTOSCAPE_NAME = r"^(?<source>.+?) \((?<relation>[^()]*)\) (?<target>.+)$"
-_SERIAL_DAYS = (20_000, 80_000)
-"""The years 1954 to 2119, as a spreadsheet counts days."""
+_SERIAL_DAYS = (30_000, 60_000)
+"""The years 1982 to 2064, as a spreadsheet counts days."""
 _SERIAL_1970 = 25_569
 
 
@@ -34,7 +36,7 @@ def link_roles(table: Table, asked: Asked) -> dict[str, str]:
         if (rows.diff() == 1).sum() == frame.height - 1 and names_beside:
             last.append(frame.columns[0])
     try:
-        roles = assign_roles(frame.columns, asked, last)
+        return assign_roles(frame.columns, asked, last)
     except InputError as error:
         if frame.width == 1 and frame.height:
             problem = (
@@ -42,36 +44,39 @@ def link_roles(table: Table, asked: Asked) -> dict[str, str]:
             )
             raise table.source.error(problem, table.lines[0], str(frame[0, 0])) from None
         raise table.source.error(str(error)) from None
-    named = named_roles(frame.columns, asked)
-    if frame.width > 2 and not named.keys() & {"source", "target"}:
-        free = frame.drop(*named.values())
-        roles |= _sharing_names(free, roles["source"], roles["target"])
-    return roles
 
 
-def _sharing_names(frame: pl.DataFrame, source: str, target: str) -> dict[str, str]:
-    """Other ends, if these share no name and two other columns do, as in 'Ann knows Bob'."""
-    cells = {
-        column.name: set(column.drop_nulls()) for column in frame.select(pl.col(pl.String))[:, :8]
-    }
-    if cells.get(source, set()) & cells.get(target, set()):
+def _other_ends(table: Table, roles: dict[str, str]) -> dict[str, str]:
+    """Ends that were taken by position are in doubt if they share no name and others do."""
+    source, target = roles["source"], roles["target"]
+    free = table.frame.head(_SAMPLE).drop(roles[role] for role in roles.keys() & EXTRA_ROLES)
+    cells = {column.name: column.drop_nulls() for column in free[:, :_MOST_COMPARED]}
+    names = {name: set(column) for name, column in cells.items() if column.dtype == pl.String}
+    if not {source, target} <= names.keys() or names[source] & names[target]:
         return {}
-    for first, second in itertools.combinations(cells, 2):
-        shared = [cell for cell in cells[first] & cells[second] if not looks_like_value(cell)]
-        varied = min(len(cells[first]), len(cells[second])) >= max(
-            3, len(cells.get(target, ())) / 2
+    for first, second in itertools.combinations(names, 2):
+        shared = [cell for cell in names[first] & names[second] if not looks_like_value(cell)]
+        if len(shared) < 2 or not {first, second} & {source, target}:
+            continue
+        repeated = 4 * len(names[target]) <= len(cells[target]) or len(names[target]) == 1
+        if first == source and (plain(target) in _KINDS or (repeated and not table.header)):
+            return {"source": first, "target": second}  # as in 'Ann knows Bob'
+        raise table.source.error(
+            f"links could join the columns {source!r} and {target!r}, or {first!r} and {second!r}, "
+            "which share names. Say which with --source and --target."
         )
-        if len(shared) > 1 and varied and {first, second} & {source, target}:
-            return {"source": first, "target": second}
     return {}
 
 
-def edge_list(table: Table, asked: Asked) -> EdgeTable:
+def edge_list(table: Table, asked: Asked, bipartite: bool) -> EdgeTable:
     table = _unfolded(table, asked)
     source, names = table.source, table.frame.columns
     if table.frame.is_empty():
         raise source.error("it has a header, but no rows below it.")
     roles = link_roles(table, asked)
+    by_position = not named_roles(names, asked).keys() & {"source", "target"}
+    if by_position and not bipartite:
+        roles |= _other_ends(table, roles)
     columns = {role: table.column(name, role) for role, name in roles.items()}
     if "time" in roles and plain(roles["time"]) in ("date", "datetime"):
         columns["time"] = _as_dates(source, columns["time"])
@@ -92,9 +97,7 @@ def edge_list(table: Table, asked: Asked) -> EdgeTable:
                 f"links join the columns {roles['source']} and {roles['target']}; column "
                 f"{unused[0]} is not used. To use it, give --weight, --time or --relation."
             )
-        elif not (asked.get("source") and asked.get("target")) and "source" not in recognised(
-            names
-        ):
+        elif by_position:
             source.note(
                 f"links join the columns {roles['source']!r} and {roles['target']!r}. "
                 "To choose others, give --source and --target."

@@ -74,7 +74,8 @@ def _is_labelled(table: Table, bipartite: bool) -> bool:
     if any(map(looks_like_value, names)):
         return bipartite and binary and len(names) > 2 and not looks_like_value(corner)
     # A second column of targets would hardly be 0 again and again.
-    return (binary and any(zeros)) or (sparse and sum(zeros[:: len(names)]) > 1 and not counted)
+    hollow = len(names) > 2 and sparse and 4 * sum(zeros[:: len(names)]) > len(rows)
+    return (binary and any(zeros)) or (hollow and not counted)
 
 
 def read_matrix(table: Table, bipartite: bool) -> Network:

@@ -99,8 +99,7 @@ def load(path: FilePath | Source) -> Model:
         raise source.error(f"this model cannot be opened. {error}") from None
     except (
         *DAMAGE,
-        *(LookupError, TypeError, ValueError, AttributeError),
-        *(zipfile.BadZipFile, pl.exceptions.PolarsError),
+        *(LookupError, TypeError, ValueError, AttributeError, pl.exceptions.PolarsError),
     ) as error:
         raise source.error(f"the model is damaged ({error}). Fit and save it again.") from None
 

@@ -174,7 +174,7 @@ def _edges(source: Source, asked: Asked, bipartite: bool) -> EdgeTable:
         table = read_cells(source, expected)
         may_be_matrix = kind is None and not any(asked.values())
         if kind != "matrix" and not (may_be_matrix and matrices.is_matrix(table, bipartite)):
-            return edge_lists.edge_list(with_names(table, expected), asked)
+            return edge_lists.edge_list(with_names(table, expected), asked, bipartite)
         network = matrices.read_matrix(table, bipartite)
     try:
         spelling = Spelling(source.options.decimal, source.options.day_first)
@@ -189,8 +189,9 @@ def _saved(source: Source, keywords: dict[str, Any]) -> Reading:
 
     model = load(source)
     for name, value in keywords.items():
-        held = name in ("directed", "bipartite") and value == getattr(model.graph, name)
-        if value is not None and not held and (name, value is False) != ("bipartite", True):
+        unsaid = value is None or (name == "bipartite" and not value)
+        agrees = name in ("directed", "bipartite") and value == getattr(model.graph, name)
+        if not unsaid and not agrees:
             raise OptionError(f"{source.name} is a model, which holds its graph. Drop '{name}'.")
     return Reading(model.graph, {"format": "model", "method": repr(model.method)}, model)
 
@@ -210,12 +211,8 @@ def _located(table: Table, name: str, index: NodeIndex, side: Side) -> pl.Series
 
 def _node_file(path: FilePath, edges: EdgeTable, main: Source) -> pl.DataFrame:
     columns = [edges.columns["source"], edges.columns["target"]]
-    columns = [as_text(c) for c in (columns if edges.nodes is None else edges.nodes[:, :1])]
-
-    def known(texts: pl.Series) -> Flags:
-        found = [column.filter(column.is_in(texts.implode())).unique() for column in columns]
-        return texts.is_in(pl.concat(found).implode()).to_numpy()
-
+    columns = columns if edges.nodes is None else [edges.nodes.to_series(0)]
+    known = _among([Labels.factorize(columns)[0]])
     expected = Expected(nodes=True, known=known, adds_nodes=True)
     options = dataclasses.replace(
         main.options, header=None, format=None, separator=None, sheet=None

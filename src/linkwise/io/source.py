@@ -30,8 +30,11 @@ MODEL_MEMBER = "linkwise.json"
 FREE_BYTES = 128 << 20
 MOST_RATIO = 100
 """A file may unpack to ``FREE_BYTES``, or to this many times its own size if that is more."""
-DAMAGE = (OSError, EOFError, RuntimeError, UnicodeError, OverflowError, zlib.error, lzma.LZMAError)
-"""What the libraries for packed files raise, besides errors of their own."""
+DAMAGE = (
+    *(OSError, EOFError, RuntimeError, UnicodeError, OverflowError),
+    *(zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError),
+)
+"""What the libraries for packed files raise."""
 
 FilePath = str | PathLike[str]
 
@@ -99,7 +102,7 @@ class Source:
         try:
             if all(self._unpack() for _ in range(_MOST_LAYERS + 1)):
                 raise self.error(f"it is packed more than {_MOST_LAYERS} times over. Unpack it.")
-        except (*DAMAGE, ValueError, zipfile.BadZipFile, tarfile.TarError) as error:
+        except (*DAMAGE, ValueError) as error:
             if isinstance(error, InputError):
                 raise
             raise self.error(f"it is damaged or cut short ({error}). Get a whole copy.") from None

@@ -3,7 +3,7 @@
 import dataclasses
 import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -148,9 +148,9 @@ def _first_row_is_header(table: Table, expected: Expected) -> bool:
 def _under(table: Table, header: list[str]) -> Table:
     names: dict[str, None] = {}
     for number, name in enumerate(header, 1):
-        names[unused_name(f"{name} {number}" if name in names else name or str(number), names)] = (
-            None
-        )
+        name = f"{name} {number}" if name in names else name or str(number)
+        pattern = re.fullmatch(r"(?s)\^.*\$|\*", name)  # which Polars would expand
+        names[unused_name(f"{name}_" if pattern else name, names)] = None
     for name in recognised(header).values():
         if [plain(other) for other in header].count(plain(name)) > 1:
             raise table.source.error(f"two columns are called {name!r}. Rename one of them.")
@@ -160,13 +160,22 @@ def _under(table: Table, header: list[str]) -> Table:
     if len(named) > 1 and (named[0][0] == named[0][1]).any():
         again = pl.all_horizontal(pl.lit(column).eq_missing(name) for column, name in named)
         table = table.without(pl.select(again).to_series(), "repeated header")
-    if table.frame.height > 1 and named:
-        cells = [table.frame[column.name][0] for column, _ in named]
-        words = [cell for cell in cells if cell]
-        units = all(re.fullmatch(r"-|[(\[].*[)\]]", word) for word in words)
-        if units or (not any(cells[:2]) and not any(map(looks_like_value, words))):
-            table = table.without(table.lines == table.lines[0], "row of units")
+    if table.frame.height > 1 and _are_units(*table.frame.head(2).rows()):
+        table = table.without(table.lines == table.lines[0], "row of units")
     return table
+
+
+def _are_units(cells: Sequence[str | None], below: Sequence[str | None]) -> bool:
+    """Whether a row starts with a blank and has nothing but words above values."""
+    return (
+        not cells[0]
+        and bool(below[0])
+        and all(
+            not looks_like_value(cell) and looks_like_value(under or "")
+            for cell, under in zip(cells, below, strict=True)
+            if cell
+        )
+    )
 
 
 def _ends_in_total(table: Table, expected: Expected) -> bool:

@@ -26,12 +26,14 @@ def read_sheet(source: Source, expected: Expected) -> pl.DataFrame:
     try:
         _check_extent(source)
         book = fastexcel.read_excel(source.data)
+        if not book.sheet_names:
+            raise source.error("it has no sheets.")
         name = source.choose(book.sheet_names, "sheet")
         if name is None:
             name = max(book.sheet_names, key=lambda name: _promise(book, name, expected))
             source.note(f"read the sheet {name!r} of {shortened(book.sheet_names)}; see --sheet.")
         texts, numbers = (_load(book, name, kind).to_polars() for kind in ("string", "float"))
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, *DAMAGE) as error:
+    except (fastexcel.FastExcelError, pl.exceptions.ComputeError, *DAMAGE) as error:
         reason = str(error).partition("\n")[0]
         raise source.error(f"it is not a whole workbook ({reason}). Save it again.") from None
     source.facts |= {"format": "workbook", "part": name}
