@@ -1,0 +1,142 @@
+"""The latent space family: published accuracy, DeepWalk beside GRAPE, and large graphs.
+
+GRAPE runs under the interpreter that GRAPE_PYTHON names, and is skipped without it.
+"""
+
+import os
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+
+import linkwise as lw
+from benchmarks.common import Table, edges_path, load, race, whole_process
+from linkwise.sampling.pair_space import PairSpace
+from linkwise.threads import thread_count
+
+FACTORS = {"USAir": 0.918, "PB": 0.943, "Yeast": 0.881, "Celegans": 0.844, "Ecoli": 0.916}
+EIGENMODEL = {"nips234": 0.927, "protein230": 0.931}
+SETTINGS = {"dim": 128, "walks": 10, "length": 80, "window": 10, "negatives": 5}
+PEER = Path(__file__).parents[1] / "peers" / "grape_deepwalk.py"
+
+
+def run(data):
+    for part in (factors, eigenmodel, walks, scale, index, hub):
+        part(data)
+
+
+def factors(data, repeats=10, names=FACTORS):
+    losses = {loss: lw.MatrixFactorization(loss=loss) for loss in ("pointwise", "ranking")}
+    table = Table("matrix-factorization, AUC", "graph", *losses, "published")
+    for name in names:
+        graph = load(data, f"seal-{name}")
+        result = lw.evaluate(graph, losses, repeats=repeats, negatives="uniform", lists=False)
+        auc = dict(result.table.select("method", "auc").rows())
+        table.row(name, *(auc[loss] for loss in losses), FACTORS[name])
+
+
+def eigenmodel(data, repeats=10):
+    table = Table(
+        "A fifth of pairs unknown, AUC", "graph", "eigenmodel", "published", "latent-distance"
+    )
+    for name, published in EIGENMODEL.items():
+        methods = ["eigenmodel", "latent-distance"]
+        result = lw.evaluate(
+            load(data, name), methods, split="pairs", test_share=0.2, repeats=repeats, lists=False
+        )
+        auc = dict(result.table.select("method", "auc").rows())
+        table.row(name, auc["eigenmodel"], published, auc["latent-distance"])
+
+
+def walks(data, names=("ca-GrQc", "ca-AstroPh"), repeats=2):
+    table = Table("Walks and skip-gram", "graph", "method", "seconds", "AUC")
+    lw.fit([(0, 1), (1, 2)], "node2vec", p=0.5)
+    for name in names:
+        path = data / "splits" / f"{name}.npz"
+        split = np.load(path)
+        graph = lw.Graph(split["train"], nodes=range(int(split["n"])))
+        pairs = np.vstack([split["pos"], split["neg"]])
+        linked = np.arange(len(pairs)) < len(split["pos"])
+        methods = lw.DeepWalk(**SETTINGS), lw.Node2Vec(p=0.25, q=4, **SETTINGS)
+        models = {}
+        runners = {
+            m.name: lambda m=m, g=graph, o=models: o.update({m.name: m.fit(g)}) for m in methods
+        }
+        for method, seconds in race(runners, repeats).items():
+            table.row(name, method, seconds, roc_auc_score(linked, models[method].score(pairs)))
+        if "GRAPE_PYTHON" in os.environ:
+            seconds, vectors = _grape(path)
+            best = max(roc_auc_score(linked, s) for s in _peer_scores(graph, vectors, pairs))
+            table.row(name, "GRAPE", seconds, best)
+
+
+def _grape(split):
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder) / "vectors.npy"
+        command = [os.environ["GRAPE_PYTHON"], PEER, split, output, str(thread_count())]
+        printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, cwd=folder).stdout
+        return float(printed.split()[-1]), np.load(output)
+
+
+def _peer_scores(graph, vectors, pairs):
+    """The dot product, the cosine, and a logistic regression on the elementwise product."""
+    products = vectors[pairs].prod(axis=1)
+    yield products.sum(axis=1)
+    yield products.sum(axis=1) / np.linalg.norm(vectors, axis=1)[pairs].prod(axis=1)
+    rng, size = np.random.default_rng(0), min(graph.n_edges, 20_000)
+    links = graph.records.take(rng.choice(len(graph.records), size, replace=False))
+    known = links + PairSpace(graph, [graph.records]).sample(size, rng)
+    rows = vectors[known.source] * vectors[known.target]
+    yield (
+        LogisticRegression(max_iter=300)
+        .fit(rows, np.arange(2 * size) < size)
+        .decision_function(products)
+    )
+
+
+def scale(data, methods=("deepwalk", "matrix-factorization", "eigenmodel", "latent-distance")):
+    table = Table(
+        "com-DBLP, from the file to a top 10 for every node", "method", "seconds", "GB", "rows"
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder) / "lists.parquet"
+        for method in methods:
+            arguments = "-m", method, "--per-node", 10, "-o", output
+            cost = whole_process("predict", edges_path(data, "com-DBLP"), *arguments)
+            table.row(method, *cost, pl.read_parquet(output).height)
+
+
+def index(data, name="com-DBLP", **options):
+    """The recall is that of other nodes than those on which the index tuned itself."""
+    graph = load(data, name)
+    exact = lw.fit(graph, "deepwalk", search="exact", **options)
+    rough = lw.DeepWalk(search="approximate", **options).model(graph, exact.state)
+    nodes, lists = np.random.default_rng(1).choice(graph.n_nodes, 5000, replace=False), []
+    table = Table(f"{name}, top 10", "search", "seconds to prepare", "for 5,000 nodes", "recall")
+    for model in (exact, rough):
+        began = time.perf_counter()
+        model.recommend(nodes=[0])
+        ready = time.perf_counter()
+        lists.append(model.recommend(nodes=nodes))
+        seconds = ready - began, time.perf_counter() - ready
+        recall = lists[0].join(lists[-1], ["source", "target"]).height / lists[0].height
+        table.row(model.method.search, *seconds, recall)
+
+
+def hub(data):
+    table = Table("node2vec on a star: 16 dimensions, one walk of 10", "links", "seconds", "GB")
+    settings = ["dim=16", "walks=1", "length=10", "p=0.25", "q=4"]
+    with tempfile.TemporaryDirectory() as folder:
+        star, output = Path(folder) / "star.parquet", Path(folder) / "vectors.parquet"
+        for leaves in (250_000, 500_000, 1_000_000):
+            pl.DataFrame({"source": 0, "target": np.arange(1, leaves + 1)}).write_parquet(star)
+            arguments = (f"--param={setting}" for setting in settings)
+            table.row(
+                f"{leaves:,}",
+                *whole_process("embed", star, "-m", "node2vec", "-o", output, *arguments),
+            )

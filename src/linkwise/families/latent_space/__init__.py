@@ -1,0 +1,1 @@
+"""Models that give each node a place in a space."""

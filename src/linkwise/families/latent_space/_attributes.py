@@ -1,0 +1,102 @@
+"""Side information: measures of each node, and the attributes of pairs that follow from them."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from linkwise.arrays import Floats, Nodes, Offsets, Singles
+from linkwise.errors import UnsupportedError
+from linkwise.families._arcs import inverse
+from linkwise.families.latent_space._spectrum import leading_axes
+from linkwise.graph import Graph
+
+_MOST_LEVELS = _FEATURE_AXES = 32
+_MOST_COLUMNS = 512
+_FARTHEST = 5.0
+"""In standard deviations."""
+
+
+class Attributes(NamedTuple):
+    """Attribute ``c`` of (i, j) is ``left[i] . right[j]`` over the columns with ``owner == c``.
+
+    In that form it joins the inner product by which lists are made. The first is always 1.
+    """
+
+    names: list[str]
+    left: Singles
+    right: Singles
+    owner: Offsets
+    measures: Singles
+    """A row per node: standardised numbers, indicators of categories, and axes of the features."""
+
+    @classmethod
+    def of(cls, graph: Graph, wanted: bool = True) -> "Attributes":
+        ones = np.ones((graph.n_nodes, 1), np.float32)
+        parts, width = [("intercept", ones, ones, ones[:, :0])], 0
+        for part in _parts(graph) if wanted else ():
+            parts.append(part)
+            if (width := width + part[1].shape[1]) > _MOST_COLUMNS:
+                raise UnsupportedError(
+                    f"The nodes' attributes make more than {_MOST_COLUMNS} columns. Give fewer, "
+                    "give them as features, or set attributes=false."
+                )
+        left, right, measures = (
+            np.hstack([part[i] for part in parts], dtype=np.float32) for i in (1, 2, 3)
+        )
+        owner = np.repeat(np.arange(len(parts)), [part[1].shape[1] for part in parts])
+        return cls([part[0] for part in parts], left, right, owner, measures)
+
+    def values(self, sources: Nodes, targets: Nodes) -> Floats:
+        """A row per pair and a column per attribute."""
+        table = np.zeros((len(self.names), len(sources)))
+        for left, right, owner in zip(self.left.T, self.right.T, self.owner, strict=True):
+            table[owner] += left[sources].astype(float) * right[targets]
+        return table.T
+
+
+def _parts(graph: Graph) -> Iterator[tuple[str, Any, Any, Any]]:
+    for column in [] if graph.attributes is None else graph.attributes:
+        if column.dtype.is_numeric() or column.dtype.is_temporal():
+            numbers = column if column.dtype.is_numeric() else column.to_physical()
+            x, known = _standardised(numbers.cast(float).to_numpy())
+            if x.any():  # (x_i - x_j)^2 / 2 - 1, which is 0 on average and where either is unknown
+                square = (x * x - known) / 2
+                left, right = (
+                    np.column_stack([square, known, x]),
+                    np.column_stack([known, square, -x]),
+                )
+                yield f"squared gap in {column.name}", left, right, x[:, None]
+        elif not column.dtype.is_nested() and column.dtype != pl.Object:
+            codes = column.cast(pl.String).rank("dense").fill_null(0).to_numpy().astype(np.int64)
+            sizes = np.bincount(codes)[1:]
+            levels = np.argsort(-sizes, kind="stable")[:_MOST_LEVELS]
+            levels = levels[(sizes[levels] > 1) & (sizes[levels] < len(codes))]
+            if len(levels):
+                member = codes[:, None] == levels + 1
+                yield f"same {column.name}", member, member, member
+    if graph.features is not None and graph.features.shape[1]:
+        axes = _feature_axes(graph.features)
+        yield "cosine of features", axes, axes, axes
+
+
+def _standardised(values: Floats) -> tuple[Floats, Floats]:
+    known, x = np.isfinite(values), np.zeros(len(values))
+    if known.any() and values[known].min() < values[known].max():
+        given = values[known] / np.abs(values[known]).max()
+        x[known] = (given - given.mean()) / given.std()
+    return x.clip(-_FARTHEST, _FARTHEST), known.astype(float)
+
+
+def _feature_axes(features: Any) -> Floats:
+    """Rows of length 1, within the leading singular vectors if there are many features."""
+    rows = features.astype(np.float64)
+    np.nan_to_num(rows.data if sparse.issparse(rows) else rows, copy=False, posinf=0, neginf=0)
+    rows = sparse.diags_array(np.sqrt(inverse((rows * rows).sum(axis=1)))) @ rows
+    if rows.shape[1] > _FEATURE_AXES:
+        _, axes = leading_axes(lambda x: rows.T @ (rows @ x), rows.shape[1], _FEATURE_AXES, 0)
+        rows = rows @ axes
+    rows = rows.toarray() if sparse.issparse(rows) else rows
+    return rows * np.sqrt(inverse((rows * rows).sum(axis=1)))[:, None]

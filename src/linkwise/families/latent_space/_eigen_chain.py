@@ -1,0 +1,118 @@
+"""Hoff's Gibbs sampler for the eigenmodel. Unobserved pairs are summed out, not imputed."""
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from linkwise.arrays import Array, Floats
+from linkwise.compiling import inline, vector_kernel
+from linkwise.families.latent_space._dyads import Dyads
+from linkwise.families.latent_space._factors import COEFFICIENT_VARIANCE
+
+EIGENVALUE_VARIANCE = MEAN_VARIANCE = 100.0
+
+
+class EigenChain:
+    """A pair is linked if t_ij ~ N(v' x_ij + u_i' L u_j, 1) is positive; u_i ~ N(mu, I)."""
+
+    def __init__(self, dyads: Dyads, factors: Floats, core: Floats, rng: np.random.Generator):
+        self.dyads, self.factors, self.core, self.rng = dyads, factors, core, rng
+        x = dyads.covariates
+        self._signs = 2.0 * dyads.links[dyads.ends] - 1
+        self._seen = dyads.trials.astype(float)
+        self._precision = x.T @ x + np.eye(x.shape[1]) / COEFFICIENT_VARIANCE
+        self.coefficients = np.zeros(x.shape[1])
+        self.coefficients[0] = ndtri(((self._signs > 0).sum() + 0.5) / (len(x) + 1))
+
+    def sweep(self, tuning: bool) -> None:
+        dyads, u, rng = self.dyads, self.factors, self.rng
+        (n, dim), x = u.shape, dyads.covariates
+        structure = (u * self.core @ u.T)[dyads.ends]
+        latent = self._draw_latent(x @ self.coefficients + structure)
+        self.coefficients = self._draw_normal(self._precision, (latent - structure) @ x)
+        residuals = dyads.table(latent - x @ self.coefficients)
+        weight = n + 1 / MEAN_VARIANCE
+        mean = u.sum(axis=0) / weight + rng.standard_normal(dim) / np.sqrt(weight)
+        noise, room = rng.standard_normal((n, dim)), np.empty((2, dim, dim))
+        _draw_factors(residuals, dyads.trials, self.core, mean, noise, *room, u)
+        self.core = self._draw_core(residuals)
+
+    def summary(self) -> dict[str, Floats]:
+        structure = self.factors * self.core @ self.factors.T
+        chances = ndtr(structure + self.dyads.terms(self.coefficients))
+        return {"chances": chances, "structure": structure, "coefficients": self.coefficients}
+
+    def _draw_latent(self, means: Floats) -> Floats:
+        """t. Most plain draws fall on the right side of 0, and only the others are truncated."""
+        latent = means + self.rng.standard_normal(len(means))
+        wrong = np.flatnonzero(latent * self._signs < 0)
+        signs, means = self._signs[wrong], means[wrong]
+        tail = (1 - self.rng.random(len(wrong))) * ndtr(signs * means)
+        latent[wrong] = means - signs * ndtri(np.maximum(tail, 1e-300))
+        return latent
+
+    def _draw_core(self, residuals: Floats) -> Floats:
+        """The diagonal of L, a regression of the residuals on u_i * u_j."""
+        u, dim = self.factors, len(self.core)
+        outer = (u[:, :, None] * u[:, None, :]).reshape(len(u), -1)
+        precision = (self._seen @ outer * outer).sum(axis=0).reshape(dim, dim) / 2
+        shift = (residuals @ u * u).sum(axis=0) / 2
+        return self._draw_normal(precision + np.eye(dim) / EIGENVALUE_VARIANCE, shift)
+
+    def _draw_normal(self, precision: Floats, shift: Floats) -> Floats:
+        noise = np.linalg.cholesky(precision) @ self.rng.standard_normal(len(shift))
+        return np.linalg.solve(precision, shift + noise)
+
+
+@vector_kernel
+def _draw_factors(
+    residuals: Floats, seen: Array, core: Floats, mean: Floats, noise: Floats, gram: Floats,
+    precision: Floats, u: Floats,
+) -> None:  # fmt: skip
+    """Each u_i ~ N(V (L U' R_i + mu), V), where 1/V = L U' U L + I over the observed pairs."""
+    n, dim = u.shape
+    gram.fill(0)
+    for i in range(n):
+        _add_outer(gram, u[i], 1.0)
+    for i in range(n):
+        _add_outer(gram, u[i], -1.0)
+        precision.fill(0)
+        for j in range(n):
+            if j != i and not seen[i, j]:
+                _add_outer(precision, u[j], -1.0)
+        for a in range(dim):
+            total = 0.0
+            for j in range(n):
+                total += residuals[i, j] * u[j, a]
+            u[i, a] = core[a] * total + mean[a]
+            for b in range(dim):
+                precision[a, b] = core[a] * core[b] * (gram[a, b] + precision[a, b]) + (a == b)
+        _solve_with_noise(precision, noise[i], u[i])
+        _add_outer(gram, u[i], 1.0)
+
+
+@inline
+def _add_outer(matrix: Floats, vector: Floats, sign: float) -> None:
+    for a in range(len(vector)):
+        factor = sign * vector[a]
+        for b in range(a + 1):
+            matrix[a, b] += factor * vector[b]
+
+
+@inline
+def _solve_with_noise(precision: Floats, noise: Floats, shift: Floats) -> None:
+    """Replace ``shift`` by a normal draw, and the lower triangle by its Cholesky factor."""
+    dim = len(shift)
+    for a in range(dim):
+        for b in range(a + 1):
+            rest = precision[a, b]
+            for c in range(b):
+                rest -= precision[a, c] * precision[b, c]
+            precision[a, b] = np.sqrt(rest) if a == b else rest / precision[b, b]
+        for b in range(a):
+            shift[a] -= precision[a, b] * shift[b]
+        shift[a] /= precision[a, a]
+    for a in range(dim - 1, -1, -1):
+        shift[a] += noise[a]
+        for b in range(a + 1, dim):
+            shift[a] -= precision[b, a] * shift[b]
+        shift[a] /= precision[a, a]

@@ -1,0 +1,48 @@
+from linkwise.families._vector_scorer import VectorScorer
+from linkwise.families.latent_space._base import Fitted
+from linkwise.families.latent_space._descent import Loss, Objective, descend
+from linkwise.families.latent_space._factors import Factors
+from linkwise.graph import Graph
+from linkwise.predictor import Scorer, State, option
+
+
+class MatrixFactorization(Fitted):
+    """Latent factors, node biases and side information, fitted to the links.
+
+    F_ij = u_i' L u_j + b_i + b_j + x_i' V x_j + v' z_ij, with node measures x and pair attributes
+    z (Menon and Elkan 2011). The score is F, which under the pointwise loss is the log-odds.
+    """
+
+    name = "matrix-factorization"
+    tags = frozenset({"directed", "bipartite", "attributes"})
+
+    dim: int = option(default=32, help="The number of factors.", at_least=1, at_most=1024)
+    loss: Loss = option(
+        default="ranking",
+        help="Logistic on each pair, or on a link's lead over any non-link or its own node's.",
+    )
+    penalty: float | None = option(
+        default=None,
+        help="The L2 penalty on factors. By default 0.4, or 1.4 under the pointwise loss.",
+        at_least=0,
+        at_most=1e6,
+    )
+    bias_penalty: float = option(
+        default=1.0, help="The L2 penalty on biases.", at_least=0, at_most=1e6
+    )
+
+    def learn(self, graph: Graph) -> State:
+        form, objective = self._form(graph), Objective(graph, self.negatives, self.loss)
+        start = form.start(self.dim, objective.base_log_odds, self.seed)
+        return descend(form, objective, start, self.steps, self.rate, self.seed)
+
+    def scorer(self, graph: Graph, state: State) -> Scorer:
+        form, n = self._form(graph), graph.n_nodes
+        coefficients = (len(form.attributes.names),)
+        self.checked(state, factors=(n, None), biases=(n, None), coefficients=coefficients)
+        return VectorScorer(graph, *form.sides(state), search=self.search, vectors=state["factors"])
+
+    def _form(self, graph: Graph) -> Factors:
+        usual = 1.4 if self.loss == "pointwise" else 0.4
+        penalty = usual if self.penalty is None else self.penalty
+        return Factors(graph, self.side_information(graph), penalty, True, self.bias_penalty)
