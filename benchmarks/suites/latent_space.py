@@ -16,6 +16,9 @@ from sklearn.metrics import roc_auc_score
 
 import linkwise as lw
 from benchmarks.common import Table, edges_path, load, race, whole_process
+from linkwise.families.latent_space.deepwalk import DeepWalk
+from linkwise.families.latent_space.matrix_factorization import MatrixFactorization
+from linkwise.families.latent_space.node2vec import Node2Vec
 from linkwise.sampling.pair_space import PairSpace
 from linkwise.threads import thread_count
 
@@ -31,7 +34,7 @@ def run(data):
 
 
 def factors(data, repeats=10, names=FACTORS):
-    losses = {loss: lw.MatrixFactorization(loss=loss) for loss in ("pointwise", "ranking")}
+    losses = {loss: MatrixFactorization(loss=loss) for loss in ("pointwise", "ranking")}
     table = Table("matrix-factorization, AUC", "graph", *losses, "published")
     for name in names:
         graph = load(data, f"seal-{name}")
@@ -62,7 +65,7 @@ def walks(data, names=("ca-GrQc", "ca-AstroPh"), repeats=2):
         graph = lw.Graph(split["train"], nodes=range(int(split["n"])))
         pairs = np.vstack([split["pos"], split["neg"]])
         linked = np.arange(len(pairs)) < len(split["pos"])
-        methods = lw.DeepWalk(**SETTINGS), lw.Node2Vec(p=0.25, q=4, **SETTINGS)
+        methods = DeepWalk(**SETTINGS), Node2Vec(p=0.25, q=4, **SETTINGS)
         models = {}
         runners = {
             m.name: lambda m=m, g=graph, o=models: o.update({m.name: m.fit(g)}) for m in methods
@@ -115,7 +118,7 @@ def index(data, name="com-DBLP", **options):
     """The recall is that of other nodes than those on which the index tuned itself."""
     graph = load(data, name)
     exact = lw.fit(graph, "deepwalk", search="exact", **options)
-    rough = lw.DeepWalk(search="approximate", **options).model(graph, exact.state)
+    rough = DeepWalk(search="approximate", **options).model(graph, exact.state)
     nodes, lists = np.random.default_rng(1).choice(graph.n_nodes, 5000, replace=False), []
     table = Table(f"{name}, top 10", "search", "seconds to prepare", "for 5,000 nodes", "recall")
     for model in (exact, rough):

@@ -26,7 +26,7 @@ class _PackType(types.Type):
 @register_model(_PackType)
 class _PackModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _VECTOR)
+        super().__init__(manager, kind, _VECTOR)  # type: ignore[no-untyped-call]
 
 
 _PACK = _PackType("pack")

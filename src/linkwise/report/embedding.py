@@ -69,13 +69,13 @@ def _scatter(axes: Axes, points: Floats, values: pl.Series | None) -> None:
     elif values.dtype.is_numeric() and values.n_unique() > len(COLORS):
         numbers = values.cast(float).to_numpy()
         axes.scatter(*points[~np.isfinite(numbers)].T, color=COLORS[-1], **style)
-        dots = axes.scatter(*points.T, c=numbers, **style)
+        dots = axes.scatter(points[:, 0], points[:, 1], c=numbers, **style)
         axes.figure.colorbar(dots, shrink=0.6).set_label(shortened(values.name), **PLAIN)
     else:
         texts = np.array(["unknown" if v is None else str(v) for v in values.to_list()], object)
-        names, group, sizes = np.unique(texts, return_inverse=True, return_counts=True)
+        distinct, group, sizes = np.unique(texts, return_inverse=True, return_counts=True)
         order = np.argsort(-sizes, kind="stable")
-        names, slot = list(names[order]), np.minimum(np.argsort(order), len(COLORS) - 1)[group]
+        names, slot = list(distinct[order]), np.minimum(np.argsort(order), len(COLORS) - 1)[group]
         if len(names) > len(COLORS):
             names[len(COLORS) - 1 :] = ["others"]
         kinds = [

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from linkwise.arrays import Floats, Nodes, Offsets, Singles
+from linkwise.arrays import Array, Floats, Offsets, Singles
 from linkwise.errors import UnsupportedError
 from linkwise.families._arcs import inverse
 from linkwise.families.latent_space._spectrum import leading_axes
@@ -49,7 +49,7 @@ class Attributes(NamedTuple):
         owner = np.repeat(np.arange(len(parts)), [part[1].shape[1] for part in parts])
         return cls([part[0] for part in parts], left, right, owner, measures)
 
-    def values(self, sources: Nodes, targets: Nodes) -> Floats:
+    def values(self, sources: Array, targets: Array) -> Floats:
         """A row per pair and a column per attribute."""
         table = np.zeros((len(self.names), len(sources)))
         for left, right, owner in zip(self.left.T, self.right.T, self.owner, strict=True):

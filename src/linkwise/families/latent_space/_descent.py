@@ -79,9 +79,9 @@ class Objective:
         chance = rng.random(self._size)
         draw = self._of_rivals if self.loss == "node-ranking" else self._anywhere
         parts = in_chunks(lambda span: draw(span, chance[span], rivals[span]), self._size)
-        sources, targets, rivals = zip(*parts, strict=True)
+        sources, targets, met = zip(*parts, strict=True)
         ends = np.concatenate([links.source, *sources]), np.concatenate([links.target, *targets])
-        return Sample(*ends, len(links), np.concatenate(rivals))
+        return Sample(*ends, len(links), np.concatenate(met))
 
     def _anywhere(self, span: slice, chance: Floats, rivals: Array) -> tuple[Nodes, Nodes, Array]:
         """One non-link from each of equal strata, and so every one if they are few enough."""

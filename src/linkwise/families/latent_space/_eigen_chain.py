@@ -33,7 +33,7 @@ class EigenChain:
         weight = n + 1 / MEAN_VARIANCE
         mean = u.sum(axis=0) / weight + rng.standard_normal(dim) / np.sqrt(weight)
         noise, room = rng.standard_normal((n, dim)), np.empty((2, dim, dim))
-        _draw_factors(residuals, dyads.trials, self.core, mean, noise, *room, u)
+        _draw_factors(residuals, dyads.trials, self.core, mean, noise, room[0], room[1], u)
         self.core = self._draw_core(residuals)
 
     def summary(self) -> dict[str, Floats]:
@@ -58,7 +58,7 @@ class EigenChain:
         shift = (residuals @ u * u).sum(axis=0) / 2
         return self._draw_normal(precision + np.eye(dim) / EIGENVALUE_VARIANCE, shift)
 
-    def _draw_normal(self, precision: Floats, shift: Floats) -> Floats:
+    def _draw_normal(self, precision: Floats, shift: Floats) -> Array:
         noise = np.linalg.cholesky(precision) @ self.rng.standard_normal(len(shift))
         return np.linalg.solve(precision, shift + noise)
 
