@@ -10,7 +10,7 @@ from linkwise.metrics import auc
 from linkwise.sampling.pair_space import PairSpace
 
 NETWORKS = ("jazz", "seal-USAir", "football", "seal-PB")
-OTHERS = ("seal-Celegans", "polbooks", "protein230")
+OTHERS = ("polbooks", "protein230")
 METHODS = ("sbm", "dcsbm", "auto")
 SEEDS = 3
 

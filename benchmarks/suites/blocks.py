@@ -28,10 +28,10 @@ SBM_PUBLISHED = {
 }
 IRM_PUBLISHED = {"nips234": 0.948, "protein230": 0.934}
 DEGREE_NETWORKS = {
-    "karate": 10,
-    "dolphins": 10,
-    "celegans-neural": 3,
-    "seal-USAir": 3,
+    "karate": 5,
+    "dolphins": 5,
+    "celegans-neural": 2,
+    "seal-USAir": 2,
     "seal-PB": 1,
 }
 """With the number of splits at each share."""

@@ -27,11 +27,13 @@ MULTI = [*BARBELL, *[(0, 1)] * 4, (4, 5), (4, 5), (0, 0), (5, 5), (5, 5)]
 ARCS = [(0, 1), (1, 0), (0, 2), (1, 2), (3, 2), (3, 4), (4, 5), (3, 5), (5, 3)]
 SIDES = [(0, 4), (0, 5), (1, 4), (1, 5), (2, 6), (2, 7), (3, 6), (3, 7), (1, 6)]
 KINDS = [(*arc, 0) for arc in ARCS] + [(0, 1, 1), (2, 4, 1), (2, 5, 1), (0, 4, 1), (1, 5, 1)]
+COLOURS = ["x", "x", None, "y", "z", "y", "x"]
+NEWCOMER = [(node, 6) for node in range(6)]
 CASES = {
     "simple": ("sbm", Data(6, BARBELL)),
     "unknown and isolated": ("irm", Data(7, BARBELL, unknown=[(0, 3), (1, 6), (1, 4)])),
     "relations": ("irm", Data(6, KINDS, directed=True, unknown=[(2, 0), (4, 3), (1, 4)])),
-    "attributes": ("irm", Data(7, BARBELL, attribute=["x", "x", None, "y", "z", "y", "x"])),
+    "attributes": ("irm", Data(7, BARBELL, attribute=COLOURS, unknown=NEWCOMER)),
     "two sides": ("sbm", Data(8, SIDES, n_left=4, unknown=[(0, 6)])),
     "multigraph": ("dcsbm", Data(7, MULTI, counted=True)),
     "directed multigraph": ("dcsbm", Data(6, [*ARCS, (0, 1), (2, 2)], counted=True, directed=True)),
@@ -110,6 +112,13 @@ def test_each_move_alone_samples_the_posterior(case, move):
             merge_or_split(chain.net, chain.part, 40, scratch)
 
     assert_visits_match(chain, step, 2500, paper_posterior(case))
+
+
+def test_the_comparison_notices_a_slightly_wrong_prior():
+    chain = chain_of(*CASES["simple"], prior="paper")
+    chain.net = chain.net._replace(concentration=1.5)
+    with pytest.raises(AssertionError):
+        assert_visits_match(chain, prior_step(chain, lambda: None), 2500, paper_posterior("simple"))
 
 
 def learned_posterior(case, evidence):

@@ -159,6 +159,14 @@ def test_swaps_raise_the_reliability_and_keep_the_number_of_links():
     assert not crossing.filter(change="added")["crosses"].any()
 
 
+def test_swaps_and_reliability_leave_unobserved_nodes_out():
+    nodes = pl.DataFrame({"id": range(43), "kind": np.arange(43) // 14 % 3})
+    model = lw.fit(lw.Graph(planted(), nodes=nodes), "irm", **QUICK)
+    assert 42 not in model.reconstruct().changes["target"]
+    with pytest.raises(lw.InputError, match="unobserved"):
+        model.network_reliability([*planted(), (0, 42)])
+
+
 def test_the_consensus_dendrogram_holds_the_planted_blocks():
     model = fitted("hrg")
     parent = dict(model.dendrogram().select("group", "parent").rows())

@@ -14,7 +14,7 @@ from linkwise.families.blocks._groups import consensus_groups
 from linkwise.families.blocks._layout import Prior
 from linkwise.families.blocks._model import BlockModel
 from linkwise.families.blocks._observed import Observed, network
-from linkwise.families.blocks._posterior import Frame, Posterior
+from linkwise.families.blocks._posterior import Basis, Posterior
 from linkwise.families.blocks._scorer import BlockScorer
 from linkwise.families.blocks._settling import Diagnostics, Sampled
 from linkwise.families.blocks._start import start
@@ -28,7 +28,7 @@ _MOST_BLOCKS = {True: 1000, False: 400}
 _GROUP_CHAINS, _GROUP_SAMPLES, _GROUP_SWEEPS = 4, 8, 4
 _GROUP_POWER = 0.75
 """With degree correction, a power of 1 would join the two halves of the karate club."""
-_MOST_CELLS = 4_000_000
+_MOST_CELLS, _MOST_PARENT_CELLS = 4_000_000, 62_500
 _MOST_CHAIN_ENTRIES = 40_000_000
 
 
@@ -78,21 +78,21 @@ class Partitioned(Sampled):
                 f"{self.name} cannot hold {most:,} blocks with so many relations or attribute "
                 "values. Lower max_blocks, or use auto."
             )
-        parents = min(math.isqrt(4 * most), math.isqrt(_MOST_CELLS // (64 * views)) + 1)
-        parents, learned = parents if self.prior == "nested" else 1, self.prior != "paper"
-        return Plan(
-            net, self.prior, seen.means(self.prior), most, parents, learned and seen.counted
-        )
+        parents = 1
+        if self.prior == "nested":
+            parents = min(math.isqrt(4 * most), math.isqrt(_MOST_PARENT_CELLS // views) + 1)
+        learns_g = seen.counted and self.prior != "paper"
+        return Plan(net, self.prior, seen.means(self.prior), most, parents, learns_g)
 
     def learn(self, graph: Graph) -> State:
         seen = self.observe(graph)
-        plan, frame = self.plan(graph, seen), Frame(seen, self.prior)
+        plan, basis = self.plan(graph, seen), Basis(seen, self.prior)
 
         def begin(rng: np.random.Generator) -> Chain:
             return Chain(plan, *start(graph, plan, rng), rng)
 
         def predict(sample: State, sources: Nodes, targets: Nodes) -> Floats:
-            return Posterior(frame, sample).scores(sources, targets)
+            return Posterior(basis, sample).scores(sources, targets)
 
         return self.run_chains(graph, begin, predict, 6 * plan.most_blocks**2 + 8 * graph.n_nodes)
 
@@ -104,8 +104,8 @@ class Partitioned(Sampled):
             for values, limit in limits
         ):
             raise InputError("The model's partitions do not fit its graph. Fit it again.")
-        frame, groups = Frame(self.observe(graph), self.prior), partial(self._groups, graph, state)
-        return BlockScorer(frame, state, groups, by_relation="relations" in self.tags)
+        basis, groups = Basis(self.observe(graph), self.prior), partial(self._groups, graph, state)
+        return BlockScorer(basis, state, groups, by_relation="relations" in self.tags)
 
     def model(self, graph: Graph, state: State) -> BlockModel:
         return BlockModel(self, graph, state)
@@ -130,6 +130,5 @@ class Partitioned(Sampled):
                 samples.append(chain.sample()["blocks"])
             return samples[_GROUP_SAMPLES:]
 
-        return consensus_groups(
-            np.vstack(threads.run_chunks(coarsen, range(len(starts)), "Grouping"))
-        )
+        runs = threads.run_chunks(coarsen, range(len(starts)), "Grouping")
+        return consensus_groups(np.vstack(runs))

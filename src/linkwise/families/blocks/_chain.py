@@ -168,7 +168,8 @@ class Chain:
         rates = np.exp(self.hyper[_SHAPE] - self.hyper[_MEAN])[:, BETWEEN, None] / LADDER
         rows = np.empty((net.n_relations * net.ways, n_parents, len(LADDER)))
         evidence = np.zeros((len(rows), n_parents, *rows.shape[1:]))
-        move_blocks(net, self.part, rates, self.log_weights, evidence, rows, np.empty(n_parents))
+        scratch = np.empty((4, max(n_parents, self.plan.most_blocks)))
+        move_blocks(net, self.part, rates, self.log_weights, evidence, rows, scratch)
         used = np.flatnonzero(self.part.children)
         one, other = self._parent_pairs(used)
         odds = evidence[:: net.ways, one, other] + self.log_weights[(one == other).astype(int)]

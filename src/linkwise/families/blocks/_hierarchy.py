@@ -6,7 +6,7 @@ the two parents' blocks. Summing over the rungs integrates the choice out.
 
 import math
 
-from linkwise.arrays import Floats, i64
+from linkwise.arrays import Floats, i64, u32, u64
 from linkwise.compiling import inline, kernel, vector_kernel
 from linkwise.families.blocks._cells import cell_evidence, rate_evidence
 from linkwise.families.blocks._layout import BETWEEN, INSIDE, SIZE, SLOTS, Network, Partition
@@ -40,7 +40,7 @@ def sum_cells(net: Network, part: Partition, sums: Floats) -> None:
 @kernel
 def move_blocks(
     net: Network, part: Partition, rates: Floats, log_weights: Floats, evidence: Floats,
-    rows: Floats, pull: Floats,
+    rows: Floats, scratch: Floats,
 ) -> None:  # fmt: skip
     """Offer each block other parents, and fill ``evidence``, which starts as zeros.
 
@@ -49,14 +49,15 @@ def move_blocks(
         log_weights: The prior of the rungs, for two parents and for a parent with itself.
     """
     slots, n_parents = part.counters[SLOTS], len(part.children)
+    pull = scratch[0, :n_parents]
     for r in range(slots):
         if part.totals[SIZE, r]:
-            _weigh_row(net, part, r, r, rates, rows, pull)
+            _weigh_row(net, part, r, r, rates, rows, scratch)
             _add_row(net, part, r, rows, evidence, 1.0)
     for r in range(slots):
         if not part.totals[SIZE, r]:
             continue
-        total = _weigh_row(net, part, r, slots, rates, rows, pull)
+        total = _weigh_row(net, part, r, slots, rates, rows, scratch)
         _add_row(net, part, r, rows, evidence, -1.0)
         part.children[part.parent[r]] -= 1
         current = -math.inf
@@ -85,29 +86,35 @@ def _offered_parent(part: Partition, pull: Floats, total: float) -> int:
 
 @vector_kernel
 def _weigh_row(
-    net: Network, part: Partition, r: int, stop: int, rates: Floats, rows: Floats, pull: Floats
+    net: Network, part: Partition, r: int, stop: int, rates: Floats, rows: Floats, scratch: Floats
 ) -> float:
     """The evidence and the links of block ``r`` with each parent's blocks before slot ``stop``.
 
-    Gives the sum of ``pull``, which is the links and a little more.
+    The links, and a little more, go to the first row of ``scratch``; their sum is given.
     """
-    for parent in range(len(pull)):
-        pull[parent] = 1 / len(pull)
+    pull, links, pairs, terms = scratch[0], scratch[1], scratch[2], scratch[3]
+    for parent in range(len(part.children)):
+        pull[parent] = 1 / len(part.children)
         for view in range(len(rows)):
             for rung in range(rates.shape[1]):
                 rows[view, parent, rung] = 0.0
-    total = 1.0
+    total, slots = 1.0, u64(stop)
     for view in range(len(rows)):
-        a, ladder = part.shape[view // net.ways, BETWEEN], rates[view // net.ways]
         for s in range(stop):
-            links, pairs = part.links[view, r, s], pairs_between(net, part, view % net.ways, r, s)
-            if s == r or not pairs:
-                continue
-            pull[part.parent[s]] += links
-            total += links
-            row = rows[view, part.parent[s]]
-            for rung in range(len(ladder)):
-                row[rung] += rate_evidence(net.counted, links, pairs, a, ladder[rung])
+            links[s] = part.links[view, r, s] * (s != r)
+            pairs[s] = pairs_between(net, part, view % net.ways, r, s) * (s != r)
+            pull[part.parent[s]] += links[s]
+            total += links[s]
+        a = part.shape[view // net.ways, BETWEEN]
+        for rung in range(rates.shape[1]):
+            b = rates[view // net.ways, rung]
+            # One loop for each likelihood, or neither vectorises.
+            for s in range(slots if net.counted else u64(0)):
+                terms[s] = rate_evidence(True, links[s], pairs[s], a, b)
+            for s in range(u64(0) if net.counted else slots):
+                terms[s] = rate_evidence(False, links[s], pairs[s], a, b)
+            for s in range(slots):
+                rows[view, u32(part.parent[s]), rung] += terms[s]
     return total
 
 

@@ -14,7 +14,7 @@ from linkwise.families.blocks._posterior import Posterior
 from linkwise.families.blocks._scorer import BlockScorer
 from linkwise.families.blocks._settling import Diagnostics
 from linkwise.families.blocks._swaps import accepted_swaps
-from linkwise.graph import Graph, as_graph
+from linkwise.graph import Graph
 from linkwise.predictor import Model
 from linkwise.predictor.grouping import likeliest_groups
 from linkwise.predictor.repairing import Repair, changed
@@ -83,7 +83,9 @@ class BlockModel(SampledModel):
         graph = self.graph
         if not isinstance(candidate, Graph):
             candidate = Graph(candidate, directed=graph.directed, bipartite=graph.bipartite)
-        other = self.method.observe(_on_nodes_of(graph, as_graph(candidate)))
+        other = self.method.observe(_on_nodes_of(graph, candidate))
+        if np.isin(other[:2], next(self._posteriors()).seen.newcomers).any():
+            raise InputError("The candidate links a node that the model's graph left unobserved.")
         chances = [(p.log_chance(other), p.log_chance(p.seen)) for p in self._posteriors()]
         new, observed = logsumexp(chances, axis=0)
         return float(new - observed)
@@ -96,6 +98,7 @@ class BlockModel(SampledModel):
             raise UnsupportedError("Swaps need sbm or irm, and a graph without relations.")
         scores = self.score_positions(graph.links.source, graph.links.target)
         best = self.top(graph.n_edges, exclude=graph.index.frame(*graph.unknown.columns().values()))
+        best = best.filter(~np.isin(graph.index.locate_pairs(best), seen.newcomers).any(axis=0))
         worst = np.argsort(scores, kind="stable")[: best.height]
         new = graph.index.locate_pairs(best)
         old = graph.links.source[worst], graph.links.target[worst]

@@ -10,7 +10,7 @@ from linkwise.families.blocks._observed import Observed
 from linkwise.predictor import State
 
 
-class Frame:
+class Basis:
     """What the posteriors of one fit share."""
 
     def __init__(self, seen: Observed, prior: Prior) -> None:
@@ -22,15 +22,15 @@ class Posterior:
     """Its methods take blocks ``r`` and ``s`` as arrays that broadcast, and give a leading axis
     of relations where they say "by relation"."""
 
-    def __init__(self, frame: Frame, sample: State) -> None:
-        self.frame, self.seen = frame, frame.seen
+    def __init__(self, basis: Basis, sample: State) -> None:
+        self.basis, self.seen = basis, basis.seen
         self.block = sample["blocks"].astype(np.int64)
         self.n_blocks = int(self.block.max()) + 1
         self.parent, self.g = sample["parents"], float(sample["degree_prior"])
         self._shape, self._rate, self._inside_rate = cell_priors(sample["hyper"], sample["rungs"])
         self.links = self._cell_counts(self.seen)
-        self.mass = self._block_sums(frame.masses)
-        self.weight = self._block_sums(frame.degrees + self.g * frame.roles)
+        self.mass = self._block_sums(basis.masses)
+        self.weight = self._block_sums(basis.degrees + self.g * basis.roles)
         """The sum over a block of k + g."""
 
     def scores(self, sources: Nodes, targets: Nodes) -> Floats:
@@ -40,7 +40,7 @@ class Posterior:
             return scores
         one_way = self.seen.ways == 1
         loop = (sources == targets) & one_way
-        sent, received = self.frame.degrees[0, sources], self.frame.degrees[-1, targets]
+        sent, received = self.basis.degrees[0, sources], self.basis.degrees[-1, targets]
         return scores * (sent + self.g) * (received + self.g + loop) / (1 + loop)
 
     def between(self, r: Array, s: Array, relation: int | None = None) -> Floats:
@@ -66,7 +66,7 @@ class Posterior:
         if not self.seen.counted:
             odds = (others + a) / (pairs - counts + b)
             return _any((others + a) / (pairs + a + b)), -(own * np.log(odds)).sum(axis=0)
-        sent, received = self.frame.degrees[0, source], self.frame.degrees[-1, target]
+        sent, received = self.basis.degrees[0, source], self.basis.degrees[-1, target]
         scores = (others[0] + a[0]) / (pairs + b[0]) * self._per_weight(r, s, own[0])
         scores *= (sent - own[0] + self.g) * (received - own[0] + self.g)
         return scores, -np.log(scores)
@@ -98,7 +98,7 @@ class Posterior:
             return float((after - betaln(links + a, pairs - links + b)).sum())
         total = (gammaln(links + new + a) - gammaln(links + a)).sum()
         total += ((links + a) * np.log(pairs + b) - (links + new + a) * np.log(2 * pairs + b)).sum()
-        degrees, known = other.degrees(), self.frame.degrees + self.g
+        degrees, known = other.degrees(), self.basis.degrees + self.g
         total += (gammaln(known + degrees) - gammaln(known)).sum()
         used = self.mass > 0
         sums, weight = self._block_sums(degrees)[used], self.weight[used]

@@ -11,7 +11,7 @@ import numpy as np
 from linkwise import threads
 from linkwise.arrays import Array, Floats, Nodes, Offsets, Singles, i64, offsets, u64
 from linkwise.compiling import inline, kernel
-from linkwise.families.blocks._posterior import Frame, Posterior
+from linkwise.families.blocks._posterior import Basis, Posterior
 from linkwise.families.blocks._settling import sample_at
 from linkwise.graph.records import pair_keys
 from linkwise.kernels.selection import Lists, Mask, offer, offerable, sort_list, worst_slot
@@ -48,9 +48,9 @@ class BlockScorer(Scorer):
     sources_per_chunk = 1 << 8
 
     def __init__(
-        self, frame: Frame, state: State, groups: Callable[[], Any], *, by_relation: bool
+        self, basis: Basis, state: State, groups: Callable[[], Any], *, by_relation: bool
     ) -> None:
-        self._frame, self._state, self._by_relation = frame, state, by_relation
+        self._basis, self._state, self._by_relation = basis, state, by_relation
         self.memberships = functools.cache(groups)
         self._n_samples = len(state["blocks"])
         self._tables = self._tabulate(None)
@@ -80,7 +80,7 @@ class BlockScorer(Scorer):
 
     def as_absent(self, sources: Nodes, targets: Nodes) -> Floats:
         """Weighs each sample by how much likelier the graph is under it without the link."""
-        seen = self._frame.seen
+        seen = self._basis.seen
         keys, wanted = pair_keys(seen.source, seen.target), pair_keys(sources, targets)
         rows = np.flatnonzero(np.isin(keys, wanted))
 
@@ -94,7 +94,7 @@ class BlockScorer(Scorer):
         return np.exp(total - weights)[np.searchsorted(np.unique(keys[rows]), wanted)]
 
     def prepare_lists(self) -> None:
-        if self._frame.seen.n_relations == 1:
+        if self._basis.seen.n_relations == 1:
             self._reach()
 
     def best(self, sources: Nodes, k: int, mask: Mask) -> Lists:
@@ -106,25 +106,25 @@ class BlockScorer(Scorer):
         return out.trimmed()
 
     def _posterior(self, number: int) -> Posterior:
-        return Posterior(self._frame, sample_at(self._state, number))
+        return Posterior(self._basis, sample_at(self._state, number))
 
     def _tabulate(self, relation: int | None) -> Tables:
-        frame, blocks = self._frame, self._state["blocks"]
+        basis, blocks = self._basis, self._state["blocks"]
         rates = np.zeros((len(blocks), *[int(blocks.max()) + 1] * 2), np.float32)
 
         def work(number: int) -> None:
             posterior = self._posterior(number)
             each = np.arange(posterior.n_blocks)
             table = posterior.between(each[:, None], each, relation)
-            if frame.seen.bipartite:
-                on_left = np.isin(each, posterior.block[: frame.seen.n_left])
+            if basis.seen.bipartite:
+                on_left = np.isin(each, posterior.block[: basis.seen.n_left])
                 table = table * np.outer(on_left, ~on_left)
                 table = table + table.T
             rates[number, : len(each), : len(each)] = table
 
         threads.run_chunks(work, range(len(blocks)), "Tabulating blocks")
-        degrees = frame.degrees * frame.seen.counted
-        if frame.seen.bipartite:
+        degrees = basis.degrees * basis.seen.counted
+        if basis.seen.bipartite:
             degrees = degrees.sum(axis=0, keepdims=True)
         by_node = np.ascontiguousarray(blocks.T, np.uint16)
         g = self._state["degree_prior"].astype(np.float64)

@@ -126,7 +126,8 @@ class Sampled(Method):
         state = {name: np.stack([sample[name] for sample in samples]) for name in samples[0]}
         figures = [n_chains, total, change <= self.tolerance, change, _agreement(predictions)]
         state["run"] = np.array(figures, np.float64)
-        progress.note(f"{self.name}: {Diagnostics.of(state)}")
+        found = Diagnostics.of(state)
+        (progress.aside if found.settled else progress.note)(f"{self.name}: {found}")
         return state
 
 
