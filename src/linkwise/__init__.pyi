@@ -16,6 +16,11 @@ from .families.blocks.irm import IRM as IRM
 from .families.blocks.sbm import SBM as SBM
 from .families.geometry.radius_neighbors import RadiusNeighbors as RadiusNeighbors
 from .families.geometry.sweep import Sweep as Sweep
+from .families.latent_space.deepwalk import DeepWalk as DeepWalk
+from .families.latent_space.eigenmodel import Eigenmodel as Eigenmodel
+from .families.latent_space.latent_distance import LatentDistance as LatentDistance
+from .families.latent_space.matrix_factorization import MatrixFactorization as MatrixFactorization
+from .families.latent_space.node2vec import Node2Vec as Node2Vec
 from .families.learned.auto import Auto as Auto
 from .families.learned.supervised import Supervised as Supervised
 from .families.learned.supervised_random_walk import SupervisedRandomWalk as SupervisedRandomWalk
@@ -52,6 +57,7 @@ from .families.walks.simrank import SimRank as SimRank
 from .graph import Graph as Graph
 from .io.model_file import load as load
 from .io.reading import read as read
+from .io.word2vec import write_word2vec as write_word2vec
 from .io.writing import write as write
 from .predictor import Method as Method
 from .predictor import Model as Model
