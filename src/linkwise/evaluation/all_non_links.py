@@ -25,8 +25,8 @@ SAMPLE = 1 << 18
 ALWAYS_EXACT = 1 << 21
 """Up to this many non-links, no figure is an estimate."""
 _PAIRS_PER_CHUNK = 1 << 20
-_SPARSE_SHARE = 0.75
-_SPARSE_PAIRS_PER_LINK = 100
+_SPARSE_SHARE = 0.3
+_SPARSE_PAIRS_PER_LINK = 20
 _AMPLE_LIST = 32
 _FEWEST_SOURCES = 32
 _DEEPENING = 6
@@ -52,7 +52,7 @@ def rank_all(fitted: Fitted, split: Split, positives: Floats, k: int, exact: boo
     sample = space.sample(SAMPLE, generator(0, "below the lists"))
     scores, scorer = fitted.score(sample), fitted.model.scorer
     share = np.mean(scores > scorer.floor)
-    affordable = 4 * ALWAYS_EXACT + _SPARSE_PAIRS_PER_LINK * split.train.n_edges
+    affordable = 2 * ALWAYS_EXACT + _SPARSE_PAIRS_PER_LINK * split.train.n_edges
     sparse = share <= _SPARSE_SHARE and (exact or share * len(space) <= affordable)
     exact = exact or len(space) <= max(ALWAYS_EXACT, 20 * n)
     if sparse or not exact:
