@@ -3,6 +3,7 @@
 import io
 import sys
 
+import networkx as nx
 import polars as pl
 import pytest
 
@@ -144,6 +145,12 @@ def test_explain_tells_and_draws(cli, file, tmp_path, name, start):
     assert "jaccard scores 0.5, rank 1 of the 2 possible new links of $x^$" in outcome.out
     assert "1 common neighbour (\\x1b[31mb)" in outcome.out
     assert (tmp_path / name).read_bytes().startswith(start)
+
+
+def test_predict_marks_its_links_in_the_network(cli, file, tmp_path):
+    path = tmp_path / "out.graphml"
+    cli("predict", file("source,target\na,b\nb,c\n"), "-m", "jaccard", "--explain", "-o", path)
+    assert nx.read_graphml(path).edges["a", "c"]["reason"] == "1 common neighbour (b)"
 
 
 def test_predict_gives_reasons_for_either_side(cli, file):

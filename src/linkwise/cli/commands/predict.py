@@ -27,7 +27,7 @@ _COUNT = click.IntRange(min=1)
     "--side", type=click.Choice(["left", "right"]), default="left", help="The side to serve."
 )
 @click.option("--explain", is_flag=True, help="Add a short reason to each row.")
-@options.output_option
+@options.network_output_option
 @options.method_options
 @options.graph_options
 @options.run_options
@@ -62,12 +62,14 @@ def command(
         links = model.recommend(k, nodes, exclude=barred, among=allowed, side=side)
     else:
         links = model.top(top or _TOP, exclude=barred, among=allowed, side=side)
-    report(model, with_reasons(model, links, side) if explain else links, output)
+    report(model, with_reasons(model, links, side) if explain else links, output, side)
 
 
-def report(model: "Model", links: "pl.DataFrame", output: Path | None = None) -> None:
+def report(
+    model: "Model", links: "pl.DataFrame", output: Path | None = None, side: "Side" = "left"
+) -> None:
     """Give the list, and say how far it can be trusted."""
     from linkwise.cli.output import emit
 
-    emit(links, output)
+    emit(links, output, model.graph, side)
     progress.note(model.outlook(links))
