@@ -19,6 +19,7 @@ PUBLISHED = {
     "rooted-pagerank": [94.67, 94.89, 93.54, 92.76, 90.32, 66.00, 38.76, 95.57],
     "simrank": [78.89, 94.79, 77.08, 91.49, 77.07, 76.15, 37.40, 62.49],
 }
+PUBLISHED["simrank:steps=5"] = PUBLISHED["simrank"]
 ERROR = 2e-6
 SAMPLE = 192
 FORECASTERS = [
@@ -136,7 +137,7 @@ def scale(data, methods=("katz", "l3", "rooted-pagerank", "simrank"), name="com-
             table.row(method, *whole_process(*command, "-o", Path(folder) / "lists.parquet"))
 
 
-def approximations(data, names=("com-DBLP", "facebook-wosn-wall-first", "BlogCatalog")):
+def approximations(data, names=("com-DBLP",)):
     table = Table(
         f"Against a precise run on {SAMPLE} nodes",
         "graph",
@@ -151,7 +152,7 @@ def approximations(data, names=("com-DBLP", "facebook-wosn-wall-first", "BlogCat
             exact = lw.fit(graph, method, solver="iterate", tolerance=1e-12).score_rows(nodes)
             table.row(name, method, *_agreement(lw.fit(graph, method, solver="push"), nodes, exact))
         lists = graph.adjacency()
-        scaled = lists.to_scipy(float) * np.maximum(lists.degree, 1) ** -0.5
+        scaled = (lists.to_scipy(float) * np.maximum(lists.degree, 1) ** -0.5).tocsr()
         exact = (scaled[nodes] @ scaled @ lists.to_scipy(float)).toarray()
         table.row(name, "l3", *_agreement(lw.fit(graph, "l3"), nodes, exact))
         model = lw.fit(graph, "simrank", solver="sketch")

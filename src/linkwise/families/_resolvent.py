@@ -19,7 +19,7 @@ from linkwise.predictor import option
 
 # Rough seconds on one core. They choose a solver, so they are fixed and not measured.
 _PER_CUBED_NODE, _PER_PANEL_LINK = 3e-11, 1.5e-9
-_NEGLIGIBLE, _AFFORDABLE = 0.25, 60.0
+_NEGLIGIBLE, _AFFORDABLE = 0.25, 40.0
 _MOST_NODES_INVERTED = 8000
 _TOLERANCE = 1e-10
 _FARTHEST = 64
@@ -59,7 +59,7 @@ class Resolvent(AlongArcs):
             if inverting < iterating and n <= _MOST_NODES_INVERTED:
                 solver = "exact"
             else:
-                solver = "iterate" if iterating < _AFFORDABLE else "push"
+                solver = "iterate" if iterating < _AFFORDABLE or self.tolerance else "push"
         if solver == "exact":
             check_dense(self.name, n, "solver=iterate or solver=push")
             table = inverted(series.step)

@@ -63,6 +63,12 @@ def test_iteration_ranks_distant_pairs():
     assert scores[-1] > 0
 
 
+def test_a_tolerance_is_kept_however_large_the_graph():
+    scores = lw.fit(chain(100_000), "katz", beta=0.49, tolerance=1e-9).score([(50_000, 50_040)])
+    root = np.sqrt(1 - 4 * 0.49**2)  # of the sum on an endless chain
+    assert scores == pytest.approx(((1 - root) / 0.98) ** 40 / root, abs=1e-9)
+
+
 def test_push_finds_the_best_of_katz():
     exact = lw.fit(SOCIAL, "katz", solver="exact").score_rows(SOCIAL.labels)
     assert dense.list_recall(lw.fit(SOCIAL, "katz", solver="push"), exact) > 0.97
