@@ -49,7 +49,7 @@ def detection(data, names=NETWORKS + OTHERS, methods=METHODS):
         table.row(name, *np.mean(values, axis=0))
 
 
-def mending(data, names=NETWORKS):
+def mending(data, names=NETWORKS[:3]):
     columns = ("false", "missing", "before", "after repair", "after swaps")
     table = Table("Wrong pairs", "network", *columns)
     for name in names:

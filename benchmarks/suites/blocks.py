@@ -28,10 +28,10 @@ SBM_PUBLISHED = {
 }
 IRM_PUBLISHED = {"nips234": 0.948, "protein230": 0.934}
 DEGREE_NETWORKS = {
-    "karate": 5,
-    "dolphins": 5,
-    "celegans-neural": 2,
-    "seal-USAir": 2,
+    "karate": 3,
+    "dolphins": 3,
+    "celegans-neural": 1,
+    "seal-USAir": 1,
     "seal-PB": 1,
 }
 """With the number of splits at each share."""
