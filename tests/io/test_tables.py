@@ -317,6 +317,8 @@ def test_parquet_keeps_its_types(tmp_path):
         (";a;b;c\na;NA;0,5;0\nb;0;NA;2\nc;0;0;NA\n", "a>b b>c", False),
         ("a b c\na 0 1 0\nb 1 0 1\nc 0 1 0\n", "a-b b-c", False),
         (",1,2,3\n1,0,1,0\n2,1,0,1\n3,0,1,0\n", "1-2 2-3", False),
+        ("a,b,c\n0,1,0\n1,0,1\n0,1,0\n", "a-b b-c", False),
+        ("a,b,c,who\n0,1,0,a\n1,0,1,b\n0,1,0,c\n", "a-b b-c", False),
         ("0 1 0\n1 0 1\n0 1 0\n", "0-1 1-2", False),
         (",x,y\na,1,0\nb,3,2\nc,0,0\n", "a-x b-x b-y", True),
         ("species,x,y,z\na,1,0,0\nb,1,1,0\n", "a-x b-x b-y", True),
@@ -336,3 +338,5 @@ def test_matrix_keeps_weights_and_isolated_nodes_and_reports_faults(file):
         lw.read(file(",a,b,c\na,0,1,0\nb,one,0,1\nc,0,1,0\n"))
     with pytest.raises(lw.InputError, match=r"differ in \['C', 'c'\]"):
         lw.read(file(",a,b,c\na,0,1,0\nb,1,0,1\nC,0,1,0\n"))
+    with pytest.raises(lw.InputError, match=r"differ in \['note'\]"):
+        lw.read(file("who,a,b,c,note\na,0,2,0,ok\nb,2,0,1,ok\nc,0,1,0,ok\n"))

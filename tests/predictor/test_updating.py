@@ -8,7 +8,7 @@ from scipy import sparse
 
 import linkwise as lw
 from linkwise.families import registry
-from tests.graphs import open_pairs, pairs, random_rows
+from tests.graphs import open_pairs, pairs, planted, random_rows
 from tests.io.contents import attributes, links, rows
 
 FAMILIES = registry.families()
@@ -32,6 +32,13 @@ def test_the_graph_is_that_of_all_rows(kind):
     whole = lw.Graph(table, **kind)
     assert (model.graph.labels, rows(model.graph)) == (whole.labels, rows(whole))
     assert open_pairs(model.graph) == open_pairs(whole)
+
+
+def test_auto_serves_new_nodes_without_training(monkeypatch):
+    model = lw.fit(planted())
+    monkeypatch.setattr(type(model.method), "learn", None)
+    model.update([(-1, node) for node in range(6)])
+    assert set(model.recommend(3, [-1])["target"]) <= set(range(6, 14))
 
 
 def test_removing_takes_every_record_and_keeps_the_nodes():

@@ -1,5 +1,6 @@
 """A table that is an adjacency or biadjacency matrix."""
 
+import dataclasses
 import re
 
 import numpy as np
@@ -25,8 +26,25 @@ def _parts(table: Table) -> tuple[list[str], Table]:
     return [cell or "" for cell in table.frame.row(0)], table.keep(lambda part: part[1:])
 
 
-def is_matrix(table: Table, bipartite: bool) -> bool:
-    return _is_bare(table) or _is_labelled(table, bipartite)
+def as_matrix(table: Table, bipartite: bool) -> Table | None:
+    """The table with any labels of rows in its first column, if it is a matrix."""
+    if table.frame.width < 3 or not table.frame.height:
+        return None
+    if _is_bare(table) or _is_labelled(table, bipartite):
+        return table
+    names, body = _parts(table)
+    square = body.frame.height in (len(names), len(names) - 1)
+    if table.header is None and square and not any(map(looks_like_value, names)):
+        last = table.frame.columns[-1]
+        if set(body.frame[last]) == set(names[:-1]):
+            moved = dataclasses.replace(table, frame=table.frame.select(last, pl.exclude(last)))
+            return moved if _is_labelled(moved, bipartite) else None
+        if (
+            all(names) and not recognised(names) and _is_bare(body)
+        ):  # The header names the rows too.
+            frame = table.frame.select(pl.Series("0", [None, *names]), pl.all())
+            return dataclasses.replace(table, frame=frame)
+    return None
 
 
 def _is_bare(table: Table) -> bool:
@@ -44,8 +62,6 @@ def _is_bare(table: Table) -> bool:
 
 def _is_labelled(table: Table, bipartite: bool) -> bool:
     """Whether the first row and the first column are labels around numbers."""
-    if table.frame.width < 3 or not table.frame.height:
-        return False
     (corner, *names), body = _parts(table)
     if (
         not all(names)
@@ -61,6 +77,8 @@ def _is_labelled(table: Table, bipartite: bool) -> bool:
         return False
     if len(starts) == len(names) and set(starts) == set(names):
         return not looks_like_value(corner)
+    if not any(map(looks_like_value, names)) and _overlap(names, starts):
+        return True
     if (corner and odd) or recognised([corner, *names]) or starts[:_SAMPLE].is_duplicated().any():
         return False
     cells = [re.sub(r"[.,]0*$", "", _TICKS.get(cell, cell)) or "0" for cell in cells]
@@ -78,28 +96,35 @@ def _is_labelled(table: Table, bipartite: bool) -> bool:
     return (binary and any(zeros)) or (hollow and not counted)
 
 
+def _overlap(names: list[str], starts: pl.Series) -> bool:
+    """Whether most labels of columns and of rows are the same, whatever their case."""
+    shared = starts.str.to_lowercase().is_in([name.lower() for name in names]).sum()
+    return 2 * shared > max(len(names), len(starts)) and not starts.is_duplicated().any()
+
+
 def read_matrix(table: Table, bipartite: bool) -> Network:
     if _is_bare(table):
         table.source.facts["format"] = "adjacency matrix without labels"
         table.source.note("read as an adjacency matrix. If it lists links, give --format table.")
         return Network.from_matrix(_numbers(table, 0), bipartite)
+    if not table.frame.height:
+        raise table.source.error("it has no rows.")
     (_, *names), body = _parts(table)
     if not all(names) or not names or len(set(names)) < len(names):
         raise table.source.error("each column of a matrix needs a label of its own.")
     starts = body.column(body.frame.columns[0], "node").cast(pl.String)
     if (row := first_row(~starts.is_first_distinct())) is not None:
         raise body.error(row, f"the matrix has two rows called {starts[row]!r}. Merge them.")
-    matrix, shared = _numbers(body, 1), set(names) & set(starts)
-    square = len(shared) == len(names) == len(starts)
-    if square and not bipartite:
-        matrix, starts = matrix[Labels(starts).find(pl.Series(names))], pl.Series(names)
-    elif not bipartite and 2 * len(shared) > max(len(names), len(starts)):
+    square = set(names) == set(starts)
+    if not square and not bipartite and _overlap(names, starts):
         odd = shortened(sorted(set(names) ^ set(starts)))
         raise table.source.error(
             f"the rows and columns of the matrix differ in {odd}. Make them agree, or give "
             "--bipartite if they are two kinds of node."
         )
-    bipartite = bipartite or not square
+    matrix, bipartite = _numbers(body, 1), bipartite or not square
+    if not bipartite:
+        matrix, starts = matrix[Labels(starts).find(pl.Series(names))], pl.Series(names)
     table.source.facts["format"] = f"{'bi' * bipartite}adjacency matrix"
     if not square and table.source.options.format is None:
         table.source.note("read as a biadjacency matrix. If it lists links, give --format table.")

@@ -172,10 +172,12 @@ def _edges(source: Source, asked: Asked, bipartite: bool) -> EdgeTable:
     else:
         expected = Expected(asked=asked)
         table = read_cells(source, expected)
-        may_be_matrix = kind is None and not any(asked.values())
-        if kind != "matrix" and not (may_be_matrix and matrices.is_matrix(table, bipartite)):
+        matrix = table if kind == "matrix" else None
+        if kind is None and not any(asked.values()):
+            matrix = matrices.as_matrix(table, bipartite)
+        if matrix is None:
             return edge_lists.edge_list(with_names(table, expected), asked, bipartite)
-        network = matrices.read_matrix(table, bipartite)
+        network = matrices.read_matrix(matrix, bipartite)
     try:
         spelling = Spelling(source.options.decimal, source.options.day_first)
         return network.edge_table(asked, bipartite, spelling)

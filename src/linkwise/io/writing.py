@@ -1,5 +1,7 @@
 """Results to files, whole or not at all, with labels that stay text."""
 
+import io
+import itertools
 import os
 import shutil
 import tempfile
@@ -11,6 +13,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 import polars as pl
 
+from linkwise import progress
 from linkwise.errors import InputError, OptionError
 from linkwise.graph.labels import as_text
 from linkwise.graph.nodes import Side
@@ -77,14 +80,17 @@ def write(
             from linkwise.io.marked_graphml import write_graphml
 
             write_graphml(out, graph, frame, side)
-        elif ending == ".parquet":
-            without_objects(frame).write_parquet(out)
-        elif ending == ".json":
-            without_objects(frame).write_json(out)
-        elif ending == ".xlsx":
-            _write_workbook(without_objects(frame), out)
-        else:
+        elif ending in (".csv", ".tsv"):
             write_text(frame, out, "," if ending == ".csv" else "\t")
+        else:
+            # Through memory, since these libraries disguise the error of a full disk.
+            content = io.BytesIO()
+            frame = without_objects(frame)
+            if ending == ".xlsx":
+                _write_workbook(frame, content, draft.parent)
+            else:
+                (frame.write_json if ending == ".json" else frame.write_parquet)(content)
+            out.write(content.getbuffer())
 
 
 write_frame = write
@@ -124,7 +130,7 @@ def write_text(frame: pl.DataFrame, out: IO[bytes], separator: str = ",") -> Non
         out.write(text.encode())
 
 
-def _write_workbook(frame: pl.DataFrame, out: IO[bytes]) -> None:
+def _write_workbook(frame: pl.DataFrame, out: IO[bytes], scratch: Path) -> None:
     import xlsxwriter
 
     if frame.height >= _SHEET_ROWS or frame.width > _SHEET_COLUMNS:
@@ -134,14 +140,21 @@ def _write_workbook(frame: pl.DataFrame, out: IO[bytes]) -> None:
         )
     frame = frame.with_columns(as_text(column) for column in frame if column.name in _LABELS)
     settings = {"constant_memory": True, "nan_inf_to_errors": True, "remove_timezone": True}
-    with xlsxwriter.Workbook(out, settings | {"default_date_format": "yyyy-mm-dd hh:mm"}) as book:
-        sheet = book.add_worksheet("results")
-        sheet.add_write_handler(str, _write_string)
-        sheet.freeze_panes(1, 0)
-        sheet.set_column(0, frame.width - 1, 18)
-        sheet.write_row(0, 0, frame.columns)
-        for number, row in enumerate(frame.iter_rows(), 1):
-            sheet.write_row(number, 0, row)
+    book = xlsxwriter.Workbook(
+        out, settings | {"tmpdir": str(scratch), "default_date_format": "yyyy-mm-dd hh:mm"}
+    )
+    sheet = book.add_worksheet("results")
+    sheet.add_write_handler(str, _write_string)
+    sheet.freeze_panes(1, 0)
+    sheet.set_column(0, frame.width - 1, 18)
+    try:
+        with progress.track("Writing", frame.height) as advance:
+            for number, row in enumerate(itertools.chain([frame.columns], frame.iter_rows())):
+                sheet.write_row(number, 0, row)
+                advance(1)
+        book.close()
+    except xlsxwriter.exceptions.FileCreateError as error:
+        raise error.args[0] from None
 
 
 def _write_string(sheet: Any, row: int, column: int, text: str, *_: object) -> int:
