@@ -1,0 +1,102 @@
+"""The pair attributes x_ij: given by the user, or derived from what is known of the nodes."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from linkwise import threads
+from linkwise.arrays import Array, Floats, Nodes, Singles
+from linkwise.errors import InputError
+from linkwise.graph import Graph
+from linkwise.graph.records import pair_keys
+from linkwise.predictor import State
+
+_MOST_COLUMNS = 8
+"""More node attributes than this are averaged into one likeness."""
+_ENTRIES_PER_CHUNK = 1 << 22
+
+
+class PairAttributes:
+    """Likenesses of the two nodes, between -1 and 1, and then any given attributes."""
+
+    def __init__(self, graph: Graph, derive: bool, state: State) -> None:
+        self._directed = graph.directed
+        self._keys, self._given = state["given_pairs"], state["given_values"]
+        table = graph.attributes if derive and graph.attributes is not None else pl.DataFrame()
+        self._columns = {c.name: _coded(c) for c in table if c.dtype != pl.Object}
+        self._rows = _unit_rows(graph.features) if derive and graph.features is not None else None
+        many = len(self._columns) > _MOST_COLUMNS
+        self.names = ["alike in attributes"] if many else [f"alike in {c}" for c in self._columns]
+        self.names += ["alike in features"] * (self._rows is not None)
+        self.names += bytes(state["given_names"]).decode().split("\0")[:-1]
+
+    def of(self, sources: Nodes, targets: Nodes) -> Singles:
+        values = np.empty((len(sources), len(self.names)), np.float32)
+        if self.names:
+            width = 1 + len(self._columns)
+            width += 0 if self._rows is None else self._rows.nnz // self._rows.shape[0]
+            for span in threads.spans(len(sources), 1 + _ENTRIES_PER_CHUNK // width):
+                values[span] = np.column_stack(self._values(sources[span], targets[span]))
+        return values
+
+    def _values(self, sources: Nodes, targets: Nodes) -> list[Array]:
+        found = [
+            np.nan_to_num(np.exp(-np.abs(codes[sources] - codes[targets])))
+            for codes in self._columns.values()
+        ]
+        if len(found) > _MOST_COLUMNS:
+            found = [np.mean(found, axis=0)]
+        if self._rows is not None:
+            found.append(self._rows[sources].multiply(self._rows[targets]).sum(axis=1))
+        if len(self._keys):
+            keys = _keys(sources, targets, self._directed)
+            at = np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
+            found.append(self._given[at] * (self._keys[at] == keys)[:, None])
+        return found
+
+
+def given_attributes(graph: Graph, table: Any) -> State:
+    """A table of two labels and then numbers, each column divided by its largest size."""
+    keys, values, names = np.empty(0, np.int64), np.empty((0, 0)), []
+    if table is not None:
+        frame = pl.DataFrame(table)
+        numbers = frame[:, 2:]
+        if numbers.is_empty() or not all(t.is_numeric() or t == pl.Boolean for t in numbers.dtypes):
+            raise InputError("pair_attributes needs two columns of nodes, then columns of numbers.")
+        values, names = numbers.cast(pl.Float64).to_numpy(), numbers.columns
+        if not np.isfinite(values).all():
+            raise InputError("pair_attributes holds a missing or infinite number. Fill it in.")
+        listed = _keys(*graph.index.locate_pairs(frame[:, :2]), graph.directed)
+        keys, first, back = np.unique(listed, return_index=True, return_inverse=True)
+        if len(clash := np.flatnonzero((values != values[first][back]).any(axis=1))):
+            pair = frame.row(int(clash[0]))[:2]
+            raise InputError(f"pair_attributes gives the pair {pair!r} twice, with other values.")
+        values = values[first] / np.abs(values).max(axis=0).clip(min=1e-300)
+    text = np.frombuffer("".join(f"{name}\0" for name in names).encode(), np.uint8)
+    return {"given_pairs": keys, "given_values": values, "given_names": text}
+
+
+def _keys(sources: Nodes, targets: Nodes, directed: bool) -> Array:
+    if not directed:
+        sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
+    return pair_keys(sources, targets)
+
+
+def _coded(column: pl.Series) -> Floats:
+    """Numbers in standard deviations, and categories as numbers too far apart to be alike."""
+    if not (column.dtype.is_numeric() or column.dtype.is_temporal()):
+        return 1000.0 * column.cast(pl.String).rank("dense").cast(pl.Float64).to_numpy()
+    values = column.to_physical().cast(pl.Float64).to_numpy()
+    known = np.isfinite(values)
+    return np.where(known, values, np.nan) / ((values[known].std() if known.any() else 0) or 1)
+
+
+def _unit_rows(features: Any) -> Any:
+    """Rows of length 1, with rare columns weighted up, so that products are TF-IDF cosines."""
+    rows = sparse.csr_array(features, dtype=np.float64)
+    users = np.bincount(rows.indices, rows.data != 0, rows.shape[1])
+    rows = rows.multiply(np.log((2 + rows.shape[0]) / (1 + users))).tocsr()
+    lengths = np.sqrt(rows.multiply(rows).sum(axis=1))
+    return rows.multiply(1 / np.where(lengths > 0, lengths, 1)[:, None]).tocsr()

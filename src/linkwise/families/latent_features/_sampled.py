@@ -1,0 +1,148 @@
+"""Running the chains of LFRM, DLFRM and DRIFT, and keeping their samples."""
+
+from typing import Literal
+
+import numpy as np
+
+from linkwise import progress, threads
+from linkwise.errors import UnsupportedError
+from linkwise.families.latent_features._attributes import PairAttributes
+from linkwise.families.latent_features._base import FEW_PAIRS, LatentFeatures, Layers
+from linkwise.families.latent_features._calibration import CALIBRATION_PAIRS, logistic_shift, platt
+from linkwise.families.latent_features._chain import Chain, WeightStep
+from linkwise.families.latent_features._gibbs import draw_weights
+from linkwise.families.latent_features._langevin import Langevin
+from linkwise.families.latent_features._losses import Loss
+from linkwise.families.latent_features._pairs import Batches, Pairs, training_pairs
+from linkwise.families.latent_features._samples import Samples, packed, stacked
+from linkwise.families.latent_features._start import cluster_weights, clusters
+from linkwise.families.latent_features._weights import Owned
+from linkwise.graph import Graph
+from linkwise.predictor import State, option
+from linkwise.streams import generator
+
+_TINY_PAIRS = 3000
+_MOST_EXACT_PAIRS = 5_000_000
+_MOST_EXACT_FEATURES = 150
+_SAMPLES_PER_CHAIN = 20
+_ROUNDS = 20
+_WEIGHT_STEPS_FIRST = 5
+
+
+class Sampled(LatentFeatures):
+    """A latent feature model whose score is the mean over the states of Markov chains."""
+
+    weights: Literal["full", "diagonal"] = option(
+        default="full", help="'diagonal' lets a feature act only on pairs that both own it."
+    )
+    weight_scale: float | None = option(
+        default=None,
+        help="The prior's standard deviation of a weight. By default two are learned, one for "
+        "the diagonal and one for the rest.",
+        at_least=1e-3,
+        at_most=100,
+    )
+    sampler: Literal["auto", "gibbs", "langevin"] = option(
+        default="auto",
+        help="Exact draws of the weights, or stochastic gradient Langevin steps. 'auto' is exact "
+        f"up to {FEW_PAIRS:,} training pairs.",
+    )
+    step: float = option(
+        default=2.0,
+        help="The first Langevin step, in units of inverse curvature.",
+        above=0,
+        at_most=4,
+    )
+    sweeps: int | None = option(
+        default=None,
+        help="Sweeps of each chain, of which the first half is discarded. By default 80 to 400.",
+        at_least=2,
+    )
+    chains: int | None = option(
+        default=None, help="Independent chains. By default 2 or 4.", at_least=1, at_most=256
+    )
+
+    def pair_loss(self) -> Loss:
+        return Loss(False, 1.0, 1.0)
+
+    def exact(self, graph: Graph) -> bool:
+        small = self.n_pairs(graph) <= FEW_PAIRS and self.n_features(graph) <= _MOST_EXACT_FEATURES
+        return self.sampler == "gibbs" or (self.sampler == "auto" and small)
+
+    def check(self, graph: Graph) -> None:
+        super().check(graph)
+        size, k = self.n_pairs(graph), self.n_features(graph)
+        if self.exact(graph) and (size > _MOST_EXACT_PAIRS or k > _MOST_EXACT_FEATURES):
+            raise UnsupportedError(
+                f"Exact {self.name} would train {k} features on {size:,} pairs; its limits are "
+                f"{_MOST_EXACT_FEATURES} and {_MOST_EXACT_PAIRS:,}. Use sampler=langevin."
+            )
+
+    def chain(
+        self, graph: Graph, pairs: Pairs, step: WeightStep, rng: np.random.Generator
+    ) -> Chain:
+        k, loss = self.n_features(graph), self.pair_loss()
+        z = clusters(pairs, k, rng)
+        weights = cluster_weights(
+            pairs, z, loss, self.weights == "diagonal", self.weight_scale or 1
+        )
+        return Chain(
+            pairs, loss, z, weights, step, rng, 2 * k + 32, self.alpha, not self.weight_scale
+        )
+
+    def learn_part(
+        self, graph: Graph, links: Layers, attributes: PairAttributes, number: int
+    ) -> State:
+        size = self.n_pairs(graph)
+        usual = (80, 2) if size <= _TINY_PAIRS else (400, 4) if size <= FEW_PAIRS else (100, 2)
+        sweeps, n_chains = self.sweeps or usual[0], self.chains or usual[1]
+        kept = set(np.linspace(sweeps - 1, sweeps // 2, _SAMPLES_PER_CHAIN).astype(int))
+        counts = np.zeros((n_chains, sweeps), np.int32)
+        samples: list[list[State]] = [[] for _ in range(n_chains)]
+
+        def begin(c: int) -> Chain:
+            rng = generator(self.seed, "latent features", number, c)
+            pairs = training_pairs(graph, links, self.per_link(graph), attributes, rng)
+            step = draw_weights if self.exact(graph) else Langevin(pairs, self.step)
+            chain = self.chain(graph, pairs, step, rng)
+            for _ in range(_WEIGHT_STEPS_FIRST):
+                chain.draw_weights()
+            return chain
+
+        def advance(job: tuple[int, slice]) -> None:
+            c, span = job
+            for sweep in range(span.start, span.stop):
+                chains[c].sweep()
+                counts[c, sweep] = chains[c].n_features()
+                if sweep in kept:
+                    samples[c].append(_sample(chains[c]))
+
+        with progress.track("Sampling", sweeps) as done:
+            chains = threads.run_chunks(begin, range(n_chains), "Starting")
+            for span in threads.spans(sweeps, -(-sweeps // _ROUNDS)):
+                threads.run_chunks(advance, [(c, span) for c in range(n_chains)], "Sampling")
+                done(span.stop - span.start)
+        lines = map(_calibration, chains)
+        every = [sample | line for own, line in zip(samples, lines, strict=True) for sample in own]
+        return stacked(every) | {"feature_counts": counts}
+
+    def read_part(self, graph: Graph, part: State, n_attributes: int) -> Samples:
+        return Samples(part, graph.n_nodes, n_attributes)
+
+
+def _sample(chain: Chain) -> State:
+    weights = {"weights": chain.weights.matrix.astype(np.float32)}
+    return (
+        weights
+        | {"features": packed(chain.z), "linear": chain.weights.linear.copy()}
+        | chain.extras()
+    )
+
+
+def _calibration(chain: Chain) -> State:
+    slope, shift = 1.0, logistic_shift(chain.pairs, chain.loss)
+    if chain.loss.hinge:
+        batch, stands_for = Batches(chain.pairs, CALIBRATION_PAIRS).draw(chain.rng)
+        scores = chain.weights.scores(batch, Owned.of(chain.z))
+        slope, shift = platt(scores, batch.linked, stands_for, batch.kept)
+    return {"slope": np.array([slope]), "shift": shift}

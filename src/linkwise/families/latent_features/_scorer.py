@@ -1,0 +1,58 @@
+"""Link probabilities from what a fit kept."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from linkwise.arrays import Floats, Nodes, Singles
+from linkwise.families.latent_features._attributes import PairAttributes
+from linkwise.graph import Graph
+from linkwise.predictor import Scorer
+
+_PAIRS_PER_CHUNK = 1 << 17
+
+
+class Fit(Protocol):
+    """One set of features, with the weights of the relations that share it."""
+
+    n_relations: int
+
+    def chances(self, sources: Nodes, targets: Nodes, x: Singles, relation: int) -> Floats: ...
+
+    def summary(self) -> tuple[Any, Floats, Floats]:
+        """Features, W and the linear weights of one state: columns cannot be averaged."""
+
+
+class FeatureScorer(Scorer):
+    """The chance of a link of one relation or, unless told, of any."""
+
+    pairs_per_chunk = _PAIRS_PER_CHUNK
+
+    def __init__(self, graph: Graph, fits: Sequence[Fit], attributes: PairAttributes) -> None:
+        self.fits, self.attributes, self._bipartite = fits, attributes, graph.bipartite
+        self._asked = [(fit, relation) for fit in fits for relation in range(fit.n_relations)]
+        self.sources_per_chunk = max(1, 4 * _PAIRS_PER_CHUNK // graph.n_nodes)
+
+    def given(self, relation: int | None, time: float | None) -> Self | None:
+        if time is not None:
+            return None
+        scorer = copy.copy(self)
+        scorer._asked = self._asked if relation is None else [self._asked[relation]]
+        return scorer
+
+    def pairs(self, sources: Nodes, targets: Nodes) -> Floats:
+        if self._bipartite:
+            sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
+        sources, targets = (np.require(ends, np.int32, "CW") for ends in (sources, targets))
+        x, some = self.attributes.of(sources, targets), np.zeros(len(sources))
+        for fit, relation in self._asked:
+            some += (1 - some) * fit.chances(sources, targets, x, relation)
+        return some
+
+    def memberships(self) -> Singles:
+        return np.hstack([fit.summary()[0] for fit in self.fits], dtype=np.float32)
+
+    def embedding(self) -> Singles:
+        return self.memberships()

@@ -1,0 +1,86 @@
+"""The max-margin latent feature relational model."""
+
+from typing import Literal
+
+import numpy as np
+
+from linkwise import progress
+from linkwise.errors import UnsupportedError
+from linkwise.families.latent_features._attributes import PairAttributes
+from linkwise.families.latent_features._base import FEW_PAIRS, LatentFeatures, Layers
+from linkwise.families.latent_features._losses import Loss
+from linkwise.families.latent_features._means import Means
+from linkwise.families.latent_features._pairs import training_pairs
+from linkwise.families.latent_features._variational import Posterior
+from linkwise.graph import Graph
+from linkwise.predictor import State, option
+from linkwise.streams import generator
+
+_MOST_BATCH_ENTRIES = 200_000_000
+_TOLERANCE = 1e-3
+_ALPHA = 3.0
+
+
+class MedLFRM(LatentFeatures):
+    """Latent features whose expected score keeps links and non-links a margin apart.
+
+    Variational inference under a stick-breaking prior that is cut off at ``features`` minimises
+    KL(q || prior) + the sum of C max(0, margin - y E[omega]) (Zhu 2012; Zhu, Song and Chen 2016).
+    """
+
+    name = "medlfrm"
+
+    cost: float = option(default=0.3, help="The cost C of a non-link.", at_least=1e-3, at_most=1000)
+    cost_ratio: float = option(
+        default=3.0, help="How many times more a link costs.", at_least=0.01, at_most=1000
+    )
+    margin: float = option(default=4.0, help="The margin of the hinge.", at_least=0.01, at_most=100)
+    bayes: bool = option(
+        default=False,
+        help="BayesMedLFRM: learn the prior of the weights, which takes the place of tuning C.",
+    )
+    inference: Literal["auto", "batch", "stochastic"] = option(
+        default="auto",
+        help=f"Update from all pairs or from samples. 'auto' is batch up to {FEW_PAIRS:,} pairs.",
+    )
+    passes: int = option(
+        default=20, help="Passes over the nodes. Batch inference stops once it settles.", at_least=1
+    )
+
+    def batch(self, graph: Graph) -> bool:
+        small = self.inference == "auto" and self.n_pairs(graph) <= FEW_PAIRS
+        return small or self.inference == "batch"
+
+    def check(self, graph: Graph) -> None:
+        super().check(graph)
+        size, k = self.n_pairs(graph), self.n_features(graph)
+        if self.batch(graph) and size * k > _MOST_BATCH_ENTRIES:
+            raise UnsupportedError(
+                f"Batch medlfrm cannot hold {k} features for each of {size:,} pairs. "
+                "Use inference=stochastic."
+            )
+
+    def learn_part(
+        self, graph: Graph, links: Layers, attributes: PairAttributes, number: int
+    ) -> State:
+        rng, batch = generator(self.seed, "medlfrm", number), self.batch(graph)
+        loss = Loss(True, self.cost * self.cost_ratio, self.cost, self.margin)
+        objective: list[float] = []
+        counts = []
+        with progress.track("Fitting", self.passes) as done:
+            pairs = training_pairs(graph, links, self.per_link(graph), attributes, rng)
+            k, alpha = self.n_features(graph), self.alpha or _ALPHA
+            posterior = Posterior(pairs, k, loss, alpha, self.bayes, rng)
+            for turn in range(self.passes):
+                objective.append(
+                    posterior.batch_pass() if batch else posterior.stochastic_pass(turn)
+                )
+                counts.append(posterior.in_use())
+                done(1)
+                if batch and turn and abs(objective[-2] / objective[-1] - 1) < _TOLERANCE:
+                    break
+        trace = {"objective": np.array(objective), "feature_counts": np.array([counts], np.int32)}
+        return posterior.state() | trace
+
+    def read_part(self, graph: Graph, part: State, n_attributes: int) -> Means:
+        return Means(part, graph.n_nodes, n_attributes)
