@@ -3,8 +3,6 @@
 import math
 from typing import Any, ClassVar, Literal
 
-import numpy as np
-
 from linkwise import threads
 from linkwise.errors import InputError, UnsupportedError
 from linkwise.families.latent_features._attributes import PairAttributes, given_attributes
@@ -22,6 +20,7 @@ Layers = list[list[Records | None]]
 FEW_PAIRS = 300_000
 """Up to here every pair trains, and by default with the exact or batch variant."""
 _USUAL_PER_LINK = 10
+_MOST_USUAL_FEATURES = 60
 _MANY_PAIRS = 30_000_000
 _MOST_PAIRS = 200_000_000
 _MOST_GAINS = 1_000_000_000
@@ -136,7 +135,9 @@ class LatentFeatures(Method):
         return graph.n_edges if graph.relations is None else len(graph.records)
 
     def n_features(self, graph: Graph) -> int:
-        return self.features or int(np.clip(round(math.sqrt(graph.n_nodes)), 2, 64))
+        sharing = n_relations(graph) if self.relations == "shared" else 1
+        usual = math.sqrt(graph.n_nodes) * (1 + math.log10(sharing))
+        return self.features or min(max(round(usual), 2), _MOST_USUAL_FEATURES)
 
     def per_link(self, graph: Graph) -> float:
         if self.non_links == "all" or (not self.non_links and self._n_cells(graph) <= FEW_PAIRS):

@@ -20,6 +20,7 @@ from linkwise.families.latent_features._gains import (
     shift,
 )
 from linkwise.families.latent_features._losses import Loss
+from linkwise.families.latent_features._transposing import TILE
 from linkwise.predictor import State
 
 STAY_PRIOR = 3.0, 1.0
@@ -41,7 +42,7 @@ class DriftChain(Chain):
     def draw_features(self) -> None:
         self.draw_switching()
         (rows, k), periods, tables = self.z.shape, self.periods, self.tables()
-        columns = padded(1) * periods + int(np.diff(self.lists.indptr[::periods]).max())
+        columns = TILE * periods + int(np.diff(self.lists.indptr[::periods]).max())
         scratch = Sheet.room(columns, k), np.zeros(periods + 1, np.int64), np.empty(periods)
         for span in threads.spans(rows // periods, 1 + _ROWS_PER_CHUNK // periods):
             threads.checkpoint()

@@ -12,10 +12,8 @@ from linkwise.arrays import Array, Flags, Floats, Nodes, Offsets, Singles, f32, 
 from linkwise.compiling import inline, kernel, vector_kernel
 from linkwise.families.latent_features._losses import Loss, softplus
 from linkwise.families.latent_features._pairs import Pairs
+from linkwise.families.latent_features._transposing import TILE, transpose_tile
 from linkwise.kernels.prefetch import prefetch
-
-_LANES = 16
-_AHEAD = 6
 
 
 class Incidence(NamedTuple):
@@ -48,12 +46,12 @@ class Tables(NamedTuple):
     @classmethod
     def of(cls, pairs: Pairs, features: Array, weights: Floats, linear: Floats) -> "Tables":
         k = features.shape[1]
-        views = np.zeros((len(weights) * (2 - pairs.symmetric), k, k + 1), np.float32)
+        views = np.zeros((len(weights) * (2 - pairs.symmetric), k, _whole(k + 1)), np.float32)
         views[:, :, :k] = as_views(weights, pairs.symmetric)
         gains = features.astype(np.float32, copy=False) @ views
         gains[:, :, k] = linear[:, :1].repeat(2 - pairs.symmetric, axis=0)
         extra = pairs.attribute_term(linear) if linear.shape[1] > 1 else np.empty(0)
-        return cls(views, gains.reshape(-1, k + 1), extra.astype(np.float32))
+        return cls(views, gains.reshape(-1, _whole(k + 1)), extra.astype(np.float32))
 
 
 class Sheet(NamedTuple):
@@ -63,10 +61,19 @@ class Sheet(NamedTuple):
     cost: Singles
     gains: Singles
     """A row per feature, flat."""
+    signs: Singles
+    rows: Offsets
+    """Of the pairs that are being written."""
 
     @classmethod
     def room(cls, columns: int, k: int) -> "Sheet":
-        return cls(*(np.zeros(rows * (columns + _LANES), np.float32) for rows in (1, 1, k)))
+        tables = (np.zeros(rows * _whole(columns), np.float32) for rows in (1, 1, _whole(k + 1)))
+        right, cost, gains = tables
+        return cls(right, cost, gains, np.zeros(TILE, np.float32), np.zeros(TILE, np.int64))
+
+
+def _whole(count: int) -> int:
+    return -(-count // TILE) * TILE
 
 
 def as_views(weights: Floats, symmetric: bool) -> Floats:
@@ -90,10 +97,8 @@ def _fill(
             free[node] += 1
 
 
-@inline
-def padded(count: int) -> int:
-    """Whole vectors: the columns past ``count`` cost nothing."""
-    return (count + _LANES - 1) // _LANES * _LANES
+padded = inline(_whole)
+"""Whole tiles: the columns past a count cost nothing."""
 
 
 @vector_kernel
@@ -102,22 +107,23 @@ def gather(
     width: int,
 ) -> None:  # fmt: skip
     """Write some pairs of a node with features ``own`` to the columns from ``first`` on."""
-    n, k, table, out = len(codes), len(own), tables.gains, sheet.gains
-    for e in range(n):
-        if e + _AHEAD < n:
-            for line in range(0, k + _LANES, _LANES):
-                prefetch(table, (codes[e + _AHEAD] >> 1) * (k + 1) + min(line, k))
-        row, linked = u64(codes[e] >> 1), codes[e] & 1
-        sign, slot = f32(2 * linked - 1), u64(first + e)
-        sheet.right[slot] = sign * (
-            table[row, k] + (tables.extra[pair[e]] if len(tables.extra) else 0)
-        )
-        sheet.cost[slot] = loss.link_cost if linked else loss.non_link_cost
-        for feature in range(u64(k)):
-            out[slot + feature * u64(width)] = sign * table[row, feature]
-    stop = first + padded(n)
-    for slot in range(first + n, stop):
-        sheet.right[slot], sheet.cost[slot] = 0, 0
+    n, k, table, extra = len(codes), len(own), tables.gains, tables.extra
+    length, stop = table.shape[1], first + padded(n)
+    for tile in range(0, n, TILE):
+        for lane in range(TILE):
+            e, sign, cost, term = tile + lane, 0, 0.0, f32(0)
+            if e + TILE < n:
+                for line in range(0, length, TILE):
+                    prefetch(table, (codes[u64(e + TILE)] >> 1) * length + line)
+            if e < n:
+                code = codes[u64(e)]
+                sign, cost = (1, loss.link_cost) if code & 1 else (-1, loss.non_link_cost)
+                term = extra[pair[e]] if len(extra) else term
+            sheet.rows[lane], sheet.signs[lane] = (code >> 1) * length, sign
+            sheet.right[u64(first + e)], sheet.cost[u64(first + e)] = sign * term, cost
+        for column in range(0, length, TILE):
+            transpose_tile(table, sheet.rows, sheet.signs, sheet.gains, column, first + tile, width)
+    shift(sheet, k * width, first, stop, f32(1))
     for feature in range(k):
         if own[feature]:
             shift(sheet, feature * width, first, stop, own[feature])

@@ -132,6 +132,10 @@ class Means:
         _add_products(sources, targets, self._psi, matrix, np.empty(len(matrix)), scores)
         return expit(state["slope"] * scores + state["shift"][relation])
 
+    def factors(self, relation: int) -> tuple[Singles, Singles]:
+        """Rows whose products are the scores without offset and attributes."""
+        return self._psi @ self._weights[relation].astype(np.float32), self._psi
+
     def summary(self) -> tuple[Any, Floats, Floats]:
         """Means below a hundredth are shown as 0."""
         return self._psi * (self._psi >= 0.01), self._weights, self._state["linear"]

@@ -82,7 +82,8 @@ class FeatureModel(Model):
         return super().top(n, **arguments)
 
     def _check_listing(self, arguments: dict[str, Any]) -> None:
-        if arguments.get("among") is None and self.graph.n_pairs > _MOST_LISTED_PAIRS:
+        every = self._scorer.lists_score_every_pair and arguments.get("among") is None
+        if every and self.graph.n_pairs > _MOST_LISTED_PAIRS:
             raise UnsupportedError(
                 f"For lists of every node {self.method.name} would score all "
                 f"{self.graph.n_pairs:,} pairs. Name the nodes or the targets, or use auto."

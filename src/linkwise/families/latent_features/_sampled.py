@@ -13,18 +13,25 @@ from linkwise.families.latent_features._chain import Chain, WeightStep
 from linkwise.families.latent_features._gibbs import draw_weights
 from linkwise.families.latent_features._langevin import Langevin
 from linkwise.families.latent_features._losses import Loss
+from linkwise.families.latent_features._merging import grow_and_merge
 from linkwise.families.latent_features._pairs import Batches, Pairs, training_pairs
 from linkwise.families.latent_features._samples import Samples, packed, stacked
 from linkwise.families.latent_features._start import cluster_weights, clusters
-from linkwise.families.latent_features._weights import Owned
 from linkwise.graph import Graph
 from linkwise.predictor import State, option
 from linkwise.streams import generator
 
-_TINY_PAIRS = 3000
+_BUDGETS = {
+    4000: (60, 2),
+    50_000: (100, 16),
+    FEW_PAIRS: (100, 4),
+    5_000_000: (60, 4),
+    np.inf: (60, 2),
+}
+"""The usual sweeps and chains, up to each number of training pairs."""
 _MOST_EXACT_PAIRS = 5_000_000
 _MOST_EXACT_FEATURES = 150
-_SAMPLES_PER_CHAIN = 20
+_SAMPLES = 64
 _ROUNDS = 20
 _WEIGHT_STEPS_FIRST = 5
 
@@ -55,11 +62,11 @@ class Sampled(LatentFeatures):
     )
     sweeps: int | None = option(
         default=None,
-        help="Sweeps of each chain, of which the first half is discarded. By default 80 to 400.",
+        help="Sweeps of each chain, of which the first half is discarded. By default 60 or 100.",
         at_least=2,
     )
     chains: int | None = option(
-        default=None, help="Independent chains. By default 2 or 4.", at_least=1, at_most=256
+        default=None, help="Independent chains. By default 2 to 16.", at_least=1, at_most=256
     )
 
     def pair_loss(self) -> Loss:
@@ -86,17 +93,19 @@ class Sampled(LatentFeatures):
         weights = cluster_weights(
             pairs, z, loss, self.weights == "diagonal", self.weight_scale or 1
         )
-        return Chain(
-            pairs, loss, z, weights, step, rng, 2 * k + 32, self.alpha, not self.weight_scale
-        )
+        learn = not self.weight_scale
+        chain = Chain(pairs, loss, z, weights, step, rng, 2 * k + 32, self.alpha, learn)
+        if self.exact(graph):
+            grow_and_merge(chain)
+        return chain
 
     def learn_part(
         self, graph: Graph, links: Layers, attributes: PairAttributes, number: int
     ) -> State:
         size = self.n_pairs(graph)
-        usual = (80, 2) if size <= _TINY_PAIRS else (400, 4) if size <= FEW_PAIRS else (100, 2)
+        usual = next(budget for most, budget in _BUDGETS.items() if size <= most)
         sweeps, n_chains = self.sweeps or usual[0], self.chains or usual[1]
-        kept = set(np.linspace(sweeps - 1, sweeps // 2, _SAMPLES_PER_CHAIN).astype(int))
+        kept = set(np.linspace(sweeps - 1, sweeps // 2, -(-_SAMPLES // n_chains)).astype(int))
         counts = np.zeros((n_chains, sweeps), np.int32)
         samples: list[list[State]] = [[] for _ in range(n_chains)]
 
@@ -122,9 +131,9 @@ class Sampled(LatentFeatures):
             for span in threads.spans(sweeps, -(-sweeps // _ROUNDS)):
                 threads.run_chunks(advance, [(c, span) for c in range(n_chains)], "Sampling")
                 done(span.stop - span.start)
-        lines = map(_calibration, chains)
-        every = [sample | line for own, line in zip(samples, lines, strict=True) for sample in own]
-        return stacked(every) | {"feature_counts": counts}
+        state = stacked([sample for own in samples for sample in own])
+        state |= {"feature_counts": counts, "hinge": np.array([chains[0].loss.hinge])}
+        return state | _calibration(chains[0], state)
 
     def read_part(self, graph: Graph, part: State, n_attributes: int) -> Samples:
         return Samples(part, graph.n_nodes, n_attributes)
@@ -139,10 +148,14 @@ def _sample(chain: Chain) -> State:
     )
 
 
-def _calibration(chain: Chain) -> State:
+def _calibration(chain: Chain, state: State) -> State:
     slope, shift = 1.0, logistic_shift(chain.pairs, chain.loss)
     if chain.loss.hinge:
         batch, stands_for = Batches(chain.pairs, CALIBRATION_PAIRS).draw(chain.rng)
-        scores = chain.weights.scores(batch, Owned.of(chain.z))
-        slope, shift = platt(scores, batch.linked, stands_for, batch.kept)
+        pool = Samples(state, batch.n_nodes, batch.attributes.shape[1]).pooled
+        scores = [
+            pool(batch.source[span], batch.target[span], batch.attributes[span], relation)
+            for relation, span in enumerate(batch.spans())
+        ]
+        slope, shift = platt(np.concatenate(scores), batch.linked, stands_for, batch.kept)
     return {"slope": np.array([slope]), "shift": shift}

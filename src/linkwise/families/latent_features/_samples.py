@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 from numba.cpython.unsafe import numbers
+from scipy.special import expit, logit
 
 from linkwise.arrays import Array, Floats, Nodes, Singles, i64, u64
 from linkwise.compiling import inline, kernel
@@ -46,7 +47,7 @@ def _widened(array: Array, lengths: dict[int, int]) -> Array:
 
 
 class Samples:
-    """Reads ``features`` (sample, node, word), ``weights``, ``linear``, ``slope`` and ``shift``."""
+    """Reads ``features`` (sample, node, word), ``weights``, ``linear`` and the calibration."""
 
     def __init__(self, state: State, n_nodes: int, n_attributes: int) -> None:
         features, weights, linear = state["features"], state["weights"], state["linear"]
@@ -59,20 +60,26 @@ class Samples:
             or (features & spare).any()
         ):
             raise InputError("The model's features do not fit its graph. Fit it again.")
-        self._state, slope = state, state["slope"].reshape(count, 1, 1)
+        self._state, self._hinge = state, bool(state["hinge"].all())
         self._words = np.ascontiguousarray(features, np.uint64)
-        scaled = np.round(weights * slope[..., None] * _GRID) / _GRID
-        self._weights = np.ascontiguousarray(scaled.transpose(1, 0, 2, 3), np.float64)
-        linear = linear * slope
-        linear[:, :, 0] += state["shift"]
+        gridded = np.round(weights.astype(np.float64) * _GRID) / _GRID
+        self._weights = np.ascontiguousarray(gridded.transpose(1, 0, 2, 3))
         self._linear = np.ascontiguousarray(linear.transpose(1, 0, 2), np.float64)
 
-    def chances(self, sources: Nodes, targets: Nodes, x: Singles, relation: int) -> Floats:
+    def pooled(self, sources: Nodes, targets: Nodes, x: Singles, relation: int) -> Floats:
+        """The mean of omega under the hinge, and else the log-odds of the mean of sigmoid(omega).
+
+        Correcting each sample first would let the boldest one decide the mean.
+        """
         total, weights = np.zeros(len(sources)), self._weights[relation]
         gains = np.empty(weights.shape[1])
         for words, matrix, linear in zip(self._words, weights, self._linear[relation], strict=True):
-            _add_chances(sources, targets, x, words, matrix, linear, gains, total)
-        return total / len(weights)
+            _add_sample(sources, targets, x, words, matrix, linear, self._hinge, gains, total)
+        return total / len(weights) if self._hinge else logit(total / len(weights))
+
+    def chances(self, sources: Nodes, targets: Nodes, x: Singles, relation: int) -> Floats:
+        scores = self.pooled(sources, targets, x, relation)
+        return expit(self._state["slope"] * scores + self._state["shift"][relation])
 
     def summary(self) -> tuple[Any, Floats, Floats]:
         """The last sample, with its commonest features first, by ``owners`` if that is given."""
@@ -95,9 +102,9 @@ def _sum_over(words: Array, node: int, values: Floats) -> float:
 
 
 @kernel
-def _add_chances(
+def _add_sample(
     sources: Nodes, targets: Nodes, x: Singles, words: Array, matrix: Floats, linear: Floats,
-    gains: Floats, total: Floats,
+    hinge: bool, gains: Floats, total: Floats,
 ) -> None:  # fmt: skip
     for p in range(len(sources)):
         if not p or sources[p] != sources[p - 1]:
@@ -113,4 +120,4 @@ def _add_chances(
         odds = _sum_over(words, i64(targets[p]), gains) + linear[0]
         for d in range(x.shape[1]):
             odds += linear[1 + d] * x[p, d]
-        total[p] += 1 / (1 + math.exp(-odds))
+        total[p] += odds if hinge else 1 / (1 + math.exp(-odds))

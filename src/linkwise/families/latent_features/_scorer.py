@@ -29,25 +29,26 @@ class FeatureScorer(Scorer):
     """The chance of a link of one relation or, unless told, of any."""
 
     pairs_per_chunk = _PAIRS_PER_CHUNK
+    lists_score_every_pair = True
 
     def __init__(self, graph: Graph, fits: Sequence[Fit], attributes: PairAttributes) -> None:
-        self.fits, self.attributes, self._bipartite = fits, attributes, graph.bipartite
-        self._asked = [(fit, relation) for fit in fits for relation in range(fit.n_relations)]
+        self.graph, self.fits, self.attributes = graph, fits, attributes
+        self.asked = [(fit, relation) for fit in fits for relation in range(fit.n_relations)]
         self.sources_per_chunk = max(1, 4 * _PAIRS_PER_CHUNK // graph.n_nodes)
 
     def given(self, relation: int | None, time: float | None) -> Self | None:
         if time is not None:
             return None
         scorer = copy.copy(self)
-        scorer._asked = self._asked if relation is None else [self._asked[relation]]
+        scorer.asked = self.asked if relation is None else [self.asked[relation]]
         return scorer
 
     def pairs(self, sources: Nodes, targets: Nodes) -> Floats:
-        if self._bipartite:
+        if self.graph.bipartite:
             sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
         sources, targets = (np.require(ends, np.int32, "CW") for ends in (sources, targets))
         x, some = self.attributes.of(sources, targets), np.zeros(len(sources))
-        for fit, relation in self._asked:
+        for fit, relation in self.asked:
             some += (1 - some) * fit.chances(sources, targets, x, relation)
         return some
 

@@ -123,10 +123,8 @@ class DriftScorer(FeatureScorer):
             usual = begin / np.maximum(1 - stay + begin, 1e-300)
             chances = usual + (unpacked(last, len(begin)) - usual) * memory
             futures += [packed(rng.random(chances.shape) < chances) for _ in range(_FUTURES)]
-        rest = {
-            k: part[k].repeat(_FUTURES, axis=0) for k in ("weights", "linear", "slope", "shift")
-        }
-        return rest | {"features": np.array(futures)}
+        repeated = {name: part[name].repeat(_FUTURES, axis=0) for name in ("weights", "linear")}
+        return part | repeated | {"features": np.array(futures)}
 
 
 class DriftModel(FeatureModel):

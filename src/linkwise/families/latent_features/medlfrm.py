@@ -1,18 +1,22 @@
 """The max-margin latent feature relational model."""
 
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 
 from linkwise import progress
+from linkwise.arrays import Nodes
 from linkwise.errors import UnsupportedError
+from linkwise.families._vector_scorer import VectorScorer
 from linkwise.families.latent_features._attributes import PairAttributes
 from linkwise.families.latent_features._base import FEW_PAIRS, LatentFeatures, Layers
 from linkwise.families.latent_features._losses import Loss
 from linkwise.families.latent_features._means import Means
 from linkwise.families.latent_features._pairs import training_pairs
+from linkwise.families.latent_features._scorer import FeatureScorer
 from linkwise.families.latent_features._variational import Posterior
 from linkwise.graph import Graph
+from linkwise.kernels.selection import Lists, Mask
 from linkwise.predictor import State, option
 from linkwise.streams import generator
 
@@ -84,3 +88,24 @@ class MedLFRM(LatentFeatures):
 
     def read_part(self, graph: Graph, part: State, n_attributes: int) -> Means:
         return Means(part, graph.n_nodes, n_attributes)
+
+    def scorer(self, graph: Graph, state: State) -> FeatureScorer:
+        scorer = super().scorer(graph, state)
+        if len(scorer.asked) > 1 or scorer.attributes.names or graph.bipartite:
+            return scorer
+        return _ProductScorer(graph, scorer.fits, scorer.attributes)
+
+
+class _ProductScorer(FeatureScorer):
+    """With one relation and no attributes, an inner product orders each node's targets."""
+
+    lists_score_every_pair = False
+
+    def prepare_lists(self) -> None:
+        self._search = VectorScorer(self.graph, *cast(Means, self.fits[0]).factors(0))
+        self._search.prepare_lists()
+        self.sources_per_chunk = self._search.sources_per_chunk
+
+    def candidates(self, sources: Nodes, k: int, mask: Mask) -> Lists:
+        counts, targets, _ = self._search.candidates(sources, k, mask)
+        return Lists(counts, targets, self.pairs(np.repeat(sources, counts), targets))
