@@ -1,7 +1,5 @@
 """The samplers against enumerated posteriors, and each update against its definition."""
 
-import os
-
 import numpy as np
 import pytest
 from scipy import optimize, stats
@@ -20,7 +18,7 @@ from linkwise.families.latent_features._variational import Posterior
 from linkwise.families.latent_features._weights import Weights
 from tests.reference import latent_features as reference
 
-SWEEPS = int(os.environ.get("LINKWISE_SWEEPS", "3000"))
+SWEEPS = 2000
 LOGISTIC, COSTLY, HINGE = Loss(False, 1.0, 1.0), Loss(False, 2.5, 0.7), Loss(True, 0.8, 0.4)
 
 

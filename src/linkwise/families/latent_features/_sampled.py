@@ -22,13 +22,14 @@ from linkwise.predictor import State, option
 from linkwise.streams import generator
 
 _BUDGETS = {
-    4000: (60, 2),
+    0: (60, 2),
     50_000: (100, 16),
     FEW_PAIRS: (100, 4),
     5_000_000: (60, 4),
     np.inf: (60, 2),
 }
-"""The usual sweeps and chains, up to each number of training pairs."""
+"""The usual sweeps and chains, up to each number of training pairs. Very few links count as 0."""
+_FEW_LINKS = 300
 _MOST_EXACT_PAIRS = 5_000_000
 _MOST_EXACT_FEATURES = 150
 _SAMPLES = 64
@@ -94,15 +95,12 @@ class Sampled(LatentFeatures):
             pairs, z, loss, self.weights == "diagonal", self.weight_scale or 1
         )
         learn = not self.weight_scale
-        chain = Chain(pairs, loss, z, weights, step, rng, 2 * k + 32, self.alpha, learn)
-        if self.exact(graph):
-            grow_and_merge(chain)
-        return chain
+        return Chain(pairs, loss, z, weights, step, rng, 2 * k + 32, self.alpha, learn)
 
     def learn_part(
         self, graph: Graph, links: Layers, attributes: PairAttributes, number: int
     ) -> State:
-        size = self.n_pairs(graph)
+        size = 0 if self.n_links(graph) <= _FEW_LINKS else self.n_pairs(graph)
         usual = next(budget for most, budget in _BUDGETS.items() if size <= most)
         sweeps, n_chains = self.sweeps or usual[0], self.chains or usual[1]
         kept = set(np.linspace(sweeps - 1, sweeps // 2, -(-_SAMPLES // n_chains)).astype(int))
@@ -114,6 +112,9 @@ class Sampled(LatentFeatures):
             pairs = training_pairs(graph, links, self.per_link(graph), attributes, rng)
             step = draw_weights if self.exact(graph) else Langevin(pairs, self.step)
             chain = self.chain(graph, pairs, step, rng)
+            # Users read the last chain. The others keep the weak features that help to predict.
+            if c == n_chains - 1 and self.exact(graph) and "times" not in self.tags:
+                grow_and_merge(chain)
             for _ in range(_WEIGHT_STEPS_FIRST):
                 chain.draw_weights()
             return chain

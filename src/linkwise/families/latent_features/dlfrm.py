@@ -19,7 +19,7 @@ class DLFRM(Sampled):
     loss: Literal["logistic", "hinge"] = option(default="logistic", help="The loss of a pair.")
     cost: float | None = option(
         default=None,
-        help="The cost c- of a non-link. By default 1, or 0.5 for the hinge, whose loss counts twice.",
+        help="The cost c- of a non-link. By default 1, or 0.5 for the hinge.",
         at_least=1e-3,
         at_most=100,
     )
