@@ -20,7 +20,9 @@ def draw_features(owned: Array, labels: Sequence[Any]) -> Figure:
     figure, axes = new_axes(5.0, 6.0)
     _cells(axes, owned[rows], cmap="Blues", vmin=0, vmax=1, aspect="auto")
     if len(rows) <= _MOST_NAMED:
-        axes.set_yticks(range(1, len(rows) + 1), [shortened(labels[i]) for i in rows], **PLAIN)
+        axes.set_yticks(
+            range(1, len(rows) + 1), [shortened(labels[i]) for i in rows.tolist()], **PLAIN
+        )
     else:
         axes.set(yticks=[], ylabel="Nodes")
     axes.set_xlabel("Feature")

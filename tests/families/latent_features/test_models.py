@@ -183,7 +183,7 @@ def test_periods_are_named(period, count):
     days = [dt.date(2024, 1, 31), dt.date(2024, 2, 1), dt.date(2024, 4, 1)]
     frame = pl.DataFrame({"source": list("abc"), "target": list("bcd"), "time": days})
     model = lw.fit(frame, "drift", period=period, sweeps=2)
-    assert model.scorer.periods.count == count
+    assert model.scorer.periods.size == count
     assert 0 < model.score([("a", "d")], time=dt.date(2030, 1, 1))[0] < 1
 
 

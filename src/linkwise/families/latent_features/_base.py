@@ -136,7 +136,7 @@ class LatentFeatures(Method):
 
     def n_features(self, graph: Graph) -> int:
         sharing = n_relations(graph) if self.relations == "shared" else 1
-        usual = math.sqrt(graph.n_nodes) * (1 + math.log10(sharing))
+        usual = math.sqrt(graph.n_nodes) * (1 + math.log10(sharing * self.n_periods(graph)))
         return self.features or min(max(round(usual), 2), _MOST_USUAL_FEATURES)
 
     def per_link(self, graph: Graph) -> float:

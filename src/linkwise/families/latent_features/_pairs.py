@@ -36,8 +36,7 @@ class Pairs(NamedTuple):
         return list(map(slice, bounds[:-1], bounds[1:]))
 
     def take(self, rows: Array) -> "Pairs":
-        source, target, relation, linked, attributes = (column[rows] for column in self[:5])
-        return Pairs(source, target, relation, linked, attributes, *self[5:])
+        return Pairs._make([*(column[rows] for column in self[:5]), *self[5:]])
 
     def attribute_term(self, linear: Floats) -> Floats:
         """beta' x_ij, where a row of ``linear`` holds a relation's offset and then its beta."""

@@ -20,7 +20,7 @@ class Periods(NamedTuple):
     origin: float
     length: float
     calendar: bool
-    count: int
+    size: int
 
     @classmethod
     def of(cls, graph: Graph, period: float | str | None) -> "Periods":
@@ -40,15 +40,15 @@ class Periods(NamedTuple):
             periods = cls(first, _usual_length(times), False, 0)
         else:
             periods = cls(first, duration(_WORDS.get(str(period), period)), False, 0)
-        count = int(periods.index(np.array(last))) + 1
+        count = int(periods.containing(np.array(last))) + 1
         if count > _MOST:
             raise UnsupportedError(
                 f"drift serves up to {_MOST:,} periods, and these times span more. "
                 "Give a longer period."
             )
-        return periods._replace(count=count)
+        return periods._replace(size=count)
 
-    def index(self, times: Floats) -> Array:
+    def containing(self, times: Floats) -> Array:
         """The period of each time, counted from 0."""
         steps = ((_months(times) if self.calendar else times) - self.origin) / self.length
         return np.floor(np.clip(steps + 1e-9, -1, 1e9)).astype(np.int64)

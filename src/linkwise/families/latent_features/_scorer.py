@@ -46,7 +46,7 @@ class FeatureScorer(Scorer):
     def pairs(self, sources: Nodes, targets: Nodes) -> Floats:
         if self.graph.bipartite:
             sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
-        sources, targets = (np.require(ends, np.int32, "CW") for ends in (sources, targets))
+        sources, targets = (np.require(ends, np.int32, ["C", "W"]) for ends in (sources, targets))
         x, some = self.attributes.of(sources, targets), np.zeros(len(sources))
         for fit, relation in self.asked:
             some += (1 - some) * fit.chances(sources, targets, x, relation)

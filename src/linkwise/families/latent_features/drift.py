@@ -48,7 +48,7 @@ class DRIFT(Sampled):
     )
 
     def n_periods(self, graph: Graph) -> int:
-        return Periods.of(graph, self.period).count
+        return Periods.of(graph, self.period).size
 
     def n_links(self, graph: Graph) -> int:
         return min(len(graph.records), super().n_links(graph) * self.n_periods(graph))
@@ -56,7 +56,7 @@ class DRIFT(Sampled):
     def layers(self, graph: Graph) -> Layers:
         """A period without any record is a gap in the observations."""
         periods, records = Periods.of(graph, self.period), graph.records
-        period, count = periods.index(cast(Any, records.time)), periods.count
+        period, count = periods.containing(cast(Any, records.time)), periods.size
         labels = period if records.relation is None else records.relation * count + period
         found, seen = layers(graph, labels, n_relations(graph) * count), np.bincount(period)
         return [
@@ -91,14 +91,14 @@ class DriftScorer(FeatureScorer):
     def __init__(self, method: DRIFT, graph: Graph, state: State) -> None:
         self._graph, self._parts, self._seed = graph, method.parts(graph, state), method.seed
         self.periods = Periods.of(graph, method.period)
-        if any(p["features"].shape[1] != graph.n_nodes * self.periods.count for p in self._parts):
+        if any(p["features"].shape[1] != graph.n_nodes * self.periods.size for p in self._parts):
             raise InputError("The model's features do not fit its periods. Fit it again.")
         self.attributes = PairAttributes(graph, method.attributes, state)
         self.at = functools.lru_cache(4)(self._scorer_at)
-        super().__init__(graph, self.at(self.periods.count - 1).fits, self.attributes)
+        super().__init__(graph, self.at(self.periods.size - 1).fits, self.attributes)
 
     def given(self, relation: int | None, time: float | None) -> Any:
-        period = self.periods.count if time is None else int(self.periods.index(np.array(time)))
+        period = self.periods.size if time is None else int(self.periods.containing(np.array(time)))
         if period < 0:
             raise InputError("drift cannot score a time before the period of the first link.")
         return self.at(period).given(relation, None)
@@ -112,7 +112,7 @@ class DriftScorer(FeatureScorer):
         return FeatureScorer(self._graph, fits, self.attributes)
 
     def _state_at(self, part: State, period: int) -> State:
-        count, words = self.periods.count, part["features"]
+        count, words = self.periods.size, part["features"]
         owners = unpacked(words[-1], part["weights"].shape[-1]).sum(axis=0, dtype=np.int64)
         words = words.reshape(len(words), -1, count, words.shape[2])[:, :, min(period, count - 1)]
         if period < count:
@@ -131,7 +131,7 @@ class DriftModel(FeatureModel):
     def history(self) -> pl.DataFrame:
         """:meth:`memberships` in every period, with the column ``period``, which counts from 1."""
         scorer, then, tables = cast(DriftScorer, self.scorer), copy.copy(self), []
-        for period in range(scorer.periods.count):
+        for period in range(scorer.periods.size):
             then.scorer = scorer.at(period)
             tables.append(then.memberships().with_columns(period=period + 1))
         return pl.concat(tables)
