@@ -26,7 +26,9 @@ class Periods(NamedTuple):
     def of(cls, graph: Graph, period: float | str | None) -> "Periods":
         times = graph.records.time
         if times is None:
-            raise UnsupportedError("drift needs times. Name their column, or use lfrm.")
+            if period is None:
+                return cls(0.0, 1.0, False, 1)
+            raise UnsupportedError("drift needs times for a period. Name their column.")
         first, last = float(times.min()), float(times.max())
         if isinstance(period, str) and period in _MONTHS:
             if not graph.dated:

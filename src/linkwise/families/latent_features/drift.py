@@ -7,6 +7,7 @@ from typing import Any, ClassVar, cast
 import numpy as np
 import polars as pl
 
+from linkwise import progress
 from linkwise.errors import InputError
 from linkwise.families.latent_features._attributes import PairAttributes
 from linkwise.families.latent_features._base import Layers, n_relations
@@ -56,7 +57,10 @@ class DRIFT(Sampled):
     def layers(self, graph: Graph) -> Layers:
         """A period without any record is a gap in the observations."""
         periods, records = Periods.of(graph, self.period), graph.records
-        period, count = periods.containing(cast(Any, records.time)), periods.size
+        if records.time is None:
+            progress.note("The graph has no times, so drift fits one period and forecasts nothing.")
+            return super().layers(graph)
+        period, count = periods.containing(records.time), periods.size
         labels = period if records.relation is None else records.relation * count + period
         found, seen = layers(graph, labels, n_relations(graph) * count), np.bincount(period)
         return [
@@ -98,6 +102,8 @@ class DriftScorer(FeatureScorer):
         super().__init__(graph, self.at(self.periods.size - 1).fits, self.attributes)
 
     def given(self, relation: int | None, time: float | None) -> Any:
+        if not self._graph.timed:
+            return self.at(0).given(relation, time)
         period = self.periods.size if time is None else int(self.periods.containing(np.array(time)))
         if period < 0:
             raise InputError("drift cannot score a time before the period of the first link.")
