@@ -10,6 +10,7 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 import linkwise as lw
+from linkwise.families import registry
 from linkwise.generators.latent_features import drift_graph, feature_graph
 from linkwise.report.figures import svg
 from tests.graphs import planted
@@ -106,7 +107,7 @@ def test_pair_attributes_place_nodes_without_observations(method, options, kind)
     features = np.eye(3)[team] if kind == "features" else None
     given = pl.DataFrame({"a": pairs[same, 1], "b": pairs[same, 0], "met": 3.0})
     graph = lw.Graph(links, nodes=nodes, features=features, unknown=pairs[new])
-    fitter = lw.families.registry.create(method, options | {"features": 1})
+    fitter = registry.create(method, options | {"features": 1})
     model = fitter.fit(graph, given if kind == "given" else None)
     assert roc_auc_score(same[new], model.score(pairs[new])) > 0.9
     assert model.coefficients()["weight"][1] > 0
@@ -123,7 +124,7 @@ def test_pair_attributes_place_nodes_without_observations(method, options, kind)
 )
 def test_bad_pair_attributes_are_named(table, message):
     with pytest.raises(lw.InputError, match=message):
-        lw.families.registry.create("lfrm", {}).fit(planted(), table)
+        registry.create("lfrm", {}).fit(planted(), table)
 
 
 def test_scores_follow_from_the_features_and_weights_that_users_read():
