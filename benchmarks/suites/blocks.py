@@ -145,7 +145,8 @@ def degrees(data, names=DEGREE_NETWORKS):
         for share in (0.05, 0.1, 0.2, 0.3, 0.4, 0.5):
             splits = (random_split(graph, share, seed) for seed in range(DEGREE_NETWORKS[name]))
             values = [_overall_and_between_hubs(split, methods) for split in splits]
-            table.row(name, f"{share:.0%}", *np.nanmean(values, axis=0))
+            means = np.ma.masked_invalid(values).mean(axis=0).filled(np.nan)
+            table.row(name, f"{share:.0%}", *means)
 
 
 def _overall_and_between_hubs(split, methods):
