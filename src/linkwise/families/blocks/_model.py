@@ -98,7 +98,8 @@ class BlockModel(SampledModel):
             raise UnsupportedError("Swaps need sbm or irm, and a graph without relations.")
         scores = self.score_positions(graph.links.source, graph.links.target)
         best = self.top(graph.n_edges, exclude=graph.index.frame(*graph.unknown.columns().values()))
-        best = best.filter(~np.isin(graph.index.locate_pairs(best), seen.newcomers).any(axis=0))
+        one, other = np.isin(graph.index.locate_pairs(best), seen.newcomers)
+        best = best.filter(~(one | other))
         worst = np.argsort(scores, kind="stable")[: best.height]
         new = graph.index.locate_pairs(best)
         old = graph.links.source[worst], graph.links.target[worst]
