@@ -1,0 +1,1 @@
+"""Models in which each node divides itself among roles."""
