@@ -11,7 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 
 import linkwise as lw
-from benchmarks.common import Table, load
+from benchmarks.common import Table, load, race
 from benchmarks.lfr import lfr
 from linkwise.generators.roles import mmsb_graph, power_law_graph
 from linkwise.metrics import auc
@@ -34,7 +34,7 @@ PAPER = {
 
 
 def run(data):
-    for part in (triangular_links, pair_links, recovery, counting, scaling, large):
+    for part in (triangular_links, pair_links, recovery, counting, scaling, two_threads, large):
         part(data)
 
 
@@ -149,12 +149,24 @@ def scaling(data):
     lw.fit(graph(22_000), "triangular", passes=1)
     for n, roles, count in (
         *((n, 100, 2) for n in (22_000, 66_000, 220_000)),
-        (220_000, 100, 1),
         *((66_000, roles, 2) for roles in (30, 300)),
     ):
         with threads(count):
             seconds = timed(graph(n), "triangular", roles=roles, passes=10, tolerance=0)[1]
         table.row(n, roles, count, seconds)
+
+
+def two_threads(data, repeats=2):
+    graph, passes = lw.Graph(lfr(220_000)[0]), []
+    lw.fit(mmsb_graph(200, 2).graph, "triangular")
+
+    def fit(count):
+        with threads(count):
+            passes.append(lw.fit(graph, "triangular", roles=100).trace().height - 1)
+
+    best = race({count: functools.partial(fit, count) for count in (1, 2)}, repeats)
+    table = Table("A whole fit of 220,000 nodes", "passes", "one thread", "two", "ratio")
+    table.row(passes[0], best[1], best[2], best[1] / best[2])
 
 
 def large(data, names=("LFR", "com-DBLP", "web-NotreDame")):

@@ -1,6 +1,7 @@
 """The held-out trace of a variational fit."""
 
 import polars as pl
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -8,8 +9,13 @@ from linkwise.report.figures import COLORS, FAINT, INK, MUTED, new_axes
 
 
 def figure(trace: pl.DataFrame, method: str, converged: bool) -> Figure:
-    """``trace`` has the columns pass, held_out and roles. Roles show only if their number moves."""
     drawing, axes = new_axes(5.4, 3.4)
+    draw(axes, trace, method, converged)
+    return drawing
+
+
+def draw(axes: Axes, trace: pl.DataFrame, method: str, converged: bool) -> None:
+    """``trace`` has the columns pass, held_out and roles. Roles show only if their number moves."""
     axes.plot(trace["pass"], trace["held_out"], color=COLORS[0], marker="o", markersize=3)
     axes.set_xlabel("pass over the nodes", color=MUTED)
     axes.set_ylabel("held-out log chance", color=COLORS[0])
@@ -25,4 +31,3 @@ def figure(trace: pl.DataFrame, method: str, converged: bool) -> Figure:
         right.yaxis.set_major_locator(MaxNLocator(integer=True))
         right.spines[:].set_visible(False)
         right.tick_params(color=FAINT, labelcolor=MUTED, labelsize=10)
-    return drawing

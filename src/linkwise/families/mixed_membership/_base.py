@@ -104,8 +104,8 @@ def mean_tables(graph: Graph, state: State, like: Tables) -> Tables:
 class RoleScorer(Scorer):
     """Another scorer, with the memberships behind it."""
 
-    def __init__(self, inner: Scorer, state: State) -> None:
-        self._inner, self._state = inner, state
+    def __init__(self, inner: Scorer, state: State, scale: Floats | float = 1.0) -> None:
+        self._inner, self._state, self._scale = inner, state, scale
         self.floor, self.pairs_per_chunk = inner.floor, inner.pairs_per_chunk
 
     def pairs(self, sources: Nodes, targets: Nodes) -> Floats:
@@ -119,7 +119,7 @@ class RoleScorer(Scorer):
         return self._inner.best(sources, k, mask)
 
     def memberships(self) -> sparse.csr_array:
-        return shares(self._state["gamma"], self._state["alpha"])
+        return shares(self._state["gamma"], self._state["alpha"], self._scale)
 
     def embedding(self) -> Array:
         return mean(self._state["gamma"])

@@ -12,7 +12,7 @@ from linkwise.compiling import inline, vector_kernel
 from linkwise.kernels.prefetch import prefetch
 
 LEAST_SHARE = 0.01
-_ENTRIES_PER_CHUNK = 1 << 19
+_ENTRIES_PER_CHUNK = 1 << 18
 _DEEPEST = 60.0
 """Weights stop falling at exp(-60), short of where single precision turns slow."""
 
@@ -49,19 +49,20 @@ class Memberships(NamedTuple):
     @classmethod
     def of(cls, gamma: Singles) -> "Memberships":
         self = cls(gamma, np.zeros(gamma.shape, np.float32), np.zeros(gamma.shape[1]))
-        nodes = np.arange(len(gamma), dtype=np.int32)
-        self.refresh([nodes[span] for span in row_spans(gamma)])
+        self.refresh(np.arange(len(gamma), dtype=np.int32))
         return self
 
-    def refresh(self, chunks: list[Nodes]) -> None:
+    def refresh(self, nodes: Nodes) -> None:
         """Bring the weights of these nodes in line with ``gamma``."""
 
-        def work(nodes: Nodes) -> Floats:
+        def work(span: slice) -> Floats:
             scratch, change = np.zeros((2, len(self.totals)))
-            _refresh(self.gamma, self.weights, nodes, scratch, change)
+            _refresh(self.gamma, self.weights, nodes[span], scratch, change)
             return change
 
-        self.totals[:] += sum(threads.map_chunks(work, chunks, "Weighing roles"))
+        self.totals[:] += sum(
+            threads.map_chunks(work, row_spans(self.gamma[: len(nodes)]), "Weighing roles")
+        )
 
 
 @inline
@@ -109,15 +110,17 @@ def _refresh(gamma: Singles, weights: Singles, nodes: Nodes, row: Floats, change
             target[x] = weight
 
 
-def shares(gamma: Singles, alpha: Floats) -> sparse.csr_array:
+def shares(gamma: Singles, alpha: Floats, scale: Floats | float = 1.0) -> sparse.csr_array:
     """Each node's role counts, gamma - alpha, as shares of 1, without those below ``LEAST_SHARE``.
 
-    A node keeps its largest share however small it is. One that has no counts keeps none.
+    ``scale`` weighs each role's counts first. A node keeps its largest share however small it is,
+    and none if it has no counts.
     """
-    prior = alpha.astype(np.float32)
+    prior, factors = alpha.astype(np.float32), np.float32(scale / np.max(scale))
 
     def work(span: slice) -> sparse.csr_array:
         counts = gamma[span] - prior
+        counts *= factors
         bar = np.minimum(LEAST_SHARE * counts.sum(axis=1), counts.max(axis=1)).clip(1e-4)
         cells = np.flatnonzero(counts >= bar[:, None])
         (rows, roles), kept = np.divmod(cells, len(prior)), counts.ravel()[cells]

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import polars as pl
 
-from linkwise.arrays import Floats, Nodes
+from linkwise.arrays import Floats, Nodes, Singles
 from linkwise.families._vector_scorer import VectorScorer
 from linkwise.families.mixed_membership._base import MixedMembership, RoleScorer, mean_tables
 from linkwise.families.mixed_membership._dirichlet import mean
@@ -19,12 +19,32 @@ from linkwise.graph import Graph
 from linkwise.predictor import Scorer, State, option
 
 _LAST_PASSES = 4
+_FEW_ROLES = 8
 
 
 class Start(NamedTuple):
     seeds: Nodes
     assortative: bool
     """Whether neighbours tend to have the same seed."""
+    idle: bool = False
+    """Whether the last role is kept for linking to nothing, which is how these models fit uneven
+    degrees. Left to itself, a fit is slow to find such a role."""
+
+    def begin(self, model: Pairs) -> Singles:
+        """Set the model's first tables, and give the first gamma."""
+        lists, alpha = model.graph.adjacency(), model.alpha
+        if not self.assortative:
+            return first_gamma(lists, self.seeds, alpha, model.masses, own=0.9, even=0.1)
+        active = np.ones(lists.n_rows)
+        if self.idle:
+            active = np.minimum((lists.degree + 1) / np.quantile(lists.degree + 1, 0.99), 1)
+        gamma = first_gamma(lists, self.seeds, alpha, active * model.masses, own=0.3, even=0.2)
+        gamma[:, -1] += (1 - active) * model.masses
+        inside = np.full(len(alpha), 0.8 * len(alpha) / active.mean() ** 2)
+        if self.idle:
+            inside[-1] = 0.02
+        model.guess_tables(inside, 0.2)
+        return gamma
 
 
 class PairModel(RoleModel):
@@ -61,7 +81,9 @@ class PairMethod(MixedMembership):
 
     def starts(self, graph: Graph) -> list[Start]:
         """Seedings to fit from. The fit that the held-out pairs like best is kept."""
-        return [Start(community_seeds(graph.adjacency(), self.n_roles(graph), self.seed), True)]
+        idle = self.roles is None and self.n_roles(graph) > _FEW_ROLES
+        seeds = community_seeds(graph.adjacency(), self.n_roles(graph) - idle, self.seed)
+        return [Start(seeds, assortative=True, idle=idle)]
 
     def check(self, graph: Graph) -> None:
         super().check(graph)
@@ -76,11 +98,8 @@ class PairMethod(MixedMembership):
             alpha = np.full(self.n_roles(graph), self.alpha)
             draws = self.draws if stochastic else EVERY
             model = self.likelihood()(training, watched, self.blocks(graph), alpha, draws)
-            own = 0.3 if start.assortative else 0.9
-            even = min(0.2, 1 - own)
-            gamma = first_gamma(training.adjacency(), start.seeds, alpha, model.masses, own, even)
+            gamma = start.begin(model)
             model.stratify(gamma)
-            model.guess_tables(start.assortative)
             fit = Fit(model, gamma, start.seeds, self.schedule(stochastic))
             fit.run()
             return model, fit
@@ -94,8 +113,10 @@ class PairMethod(MixedMembership):
 
     def scorer(self, graph: Graph, state: State) -> Scorer:
         factor, theta = self.factor(graph, state), mean(state["gamma"])
-        reach = self.blocks(graph).times(theta, factor)
-        return RoleScorer(VectorScorer(graph, reach, theta), state)
+        blocks, usual = self.blocks(graph), theta.mean(axis=0, keepdims=True)
+        # Nodes of low degree put most of theta in a role that hardly links, which names no group.
+        activity = (blocks.times(usual, factor) + blocks.times(usual, factor.T)).ravel()
+        return RoleScorer(VectorScorer(graph, blocks.times(theta, factor), theta), state, activity)
 
     def model(self, graph: Graph, state: State) -> PairModel:
         return PairModel(self, graph, state)

@@ -67,7 +67,7 @@ class Communities(Blocks):
 
     def tables(self, roles: int, inside: Floats, between: Floats) -> Tables:
         learned = [between.copy()] if self.epsilon is None else []
-        return [np.tile(inside, (roles, 1)), *learned]
+        return [np.full((roles, 2), inside), *learned]
 
     def factor(self, chances: Tables, outcome: int, roles: int) -> Floats:
         background = chances[1] if self.epsilon is None else (self.epsilon, 1 - self.epsilon)
@@ -126,13 +126,13 @@ class Pairs(Likelihood):
         self.observe(graph)
         self._density = graph.n_edges / graph.n_pairs
         self.set_prior()
-        self.guess_tables(assortative=False)
+        self.guess_tables(1.0, 1.0)
 
-    def guess_tables(self, assortative: bool) -> None:
-        roles, chances = len(self.alpha), np.full(2, min(self._density, 0.9))
-        chances = (chances * ((0.8 * roles, 0.2) if assortative else 1)).clip(max=0.9)
-        sure = 100 * self.graph.n_pairs * np.column_stack([chances, 1 - chances])
-        self.eta = self.blocks.tables(roles, *sure)
+    def guess_tables(self, inside: Floats | float, between: float) -> None:
+        """Start from these multiples of the graph's density."""
+        chances = (np.minimum(self._density * np.array(each), 0.9) for each in (inside, between))
+        sure = (100 * self.graph.n_pairs * np.stack([p, 1 - p], axis=-1) for p in chances)
+        self.eta = self.blocks.tables(len(self.alpha), *sure)
 
     def set_prior(self) -> None:
         self.prior = self.blocks.tables(len(self.alpha), np.ones(2), np.ones(2))

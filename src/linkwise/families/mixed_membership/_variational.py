@@ -29,7 +29,7 @@ Tables = list[Floats]
 
 _PATIENCE = 4
 _LEAST_BATCH = 200
-_WORK_PER_CHUNK = 1 << 15
+_WORK_PER_CHUNK = 1 << 14, 1 << 17
 _WORK_PER_NODE = 16
 
 
@@ -178,15 +178,16 @@ class Fit:
             for total, part in zip(counts, tables, strict=True):
                 total += part
         if node_rate:
-            members.refresh(chunks)
+            members.refresh(nodes)
         scale = len(self.nodes) / len(nodes)
         for eta, prior, count in zip(model.eta, model.prior, counts, strict=True):
             eta += table_rate * (prior + scale * count.clip(0) - eta)
 
     def _chunks(self, nodes: Nodes) -> list[Nodes]:
         done = np.cumsum(self.likelihood.work[nodes] + _WORK_PER_NODE)
-        size = np.clip(done[-1] // 32, _WORK_PER_CHUNK // 2, 2 * _WORK_PER_CHUNK)
-        cuts = np.unique([0, *np.searchsorted(done, np.arange(size, done[-1], size)), len(nodes)])
+        size = np.clip(done[-1] // 16, *_WORK_PER_CHUNK)
+        marks = np.linspace(0, done[-1], max(done[-1] // size, 1) + 1)[1:-1]
+        cuts = np.unique([0, *np.searchsorted(done, marks), len(nodes)])
         return [nodes[start:stop] for start, stop in itertools.pairwise(cuts)]
 
 

@@ -1,9 +1,12 @@
 import functools
 from collections.abc import Callable
 
+from linkwise.families.mixed_membership._pair_model import Start
 from linkwise.families.mixed_membership._pairs import Pairs
 from linkwise.families.mixed_membership._pruning import PrunedPairs
+from linkwise.families.mixed_membership._seeds import community_seeds
 from linkwise.families.mixed_membership.ammsb import AMMSB
+from linkwise.graph import Graph
 from linkwise.predictor import option
 
 
@@ -20,6 +23,9 @@ class HDPR(AMMSB):
     stick: float = option(
         default=10.0, help="Concentration of the stick-breaking prior.", at_least=1, at_most=1e4
     )
+
+    def starts(self, graph: Graph) -> list[Start]:
+        return [Start(community_seeds(graph.adjacency(), self.n_roles(graph), self.seed), True)]
 
     def likelihood(self) -> Callable[..., Pairs]:
         return functools.partial(PrunedPairs, stick=self.stick)
