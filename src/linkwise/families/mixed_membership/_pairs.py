@@ -147,7 +147,7 @@ class Pairs(Likelihood):
         sides += [(graph.adjacency("in"), unseen.transpose())] if graph.directed else []
         self.graph = graph
         self._sides = [Side(a.indptr, a.indices, b.indptr, b.indices) for a, b in sides]
-        self.masses = sum((len(nodes) - b.degree for _, b in sides), np.zeros(len(nodes)))
+        self.masses: Floats = np.array([len(nodes) - b.degree for _, b in sides], float).sum(axis=0)
         """How many observed pairs each node is in."""
         drawn = min(2 * self.draws, len(nodes))
         self.work = np.sum([a.degree + b.degree + drawn for a, b in sides], axis=0)
