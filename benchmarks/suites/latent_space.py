@@ -3,6 +3,7 @@
 GRAPE runs under the interpreter that GRAPE_PYTHON names, and is skipped without it.
 """
 
+import dataclasses
 import os
 import subprocess
 import tempfile
@@ -29,7 +30,7 @@ PEER = Path(__file__).parents[1] / "peers" / "grape_deepwalk.py"
 
 
 def run(data):
-    for part in (factors, eigenmodel, walks, scale, index, hub):
+    for part in (factors, eigenmodel, walks, scale, hub):
         part(data)
 
 
@@ -103,32 +104,27 @@ def _peer_scores(graph, vectors, pairs):
 
 
 def scale(data, methods=("deepwalk", "matrix-factorization", "eigenmodel", "latent-distance")):
-    table = Table(
-        "com-DBLP, from the file to a top 10 for every node", "method", "seconds", "GB", "rows"
-    )
+    """Whole processes: one fits and saves, and one lists a top 10 for every node."""
+    columns = "method", "fit, s", "GB", "lists, s", "GB", "rows", "recall", "exact lists, s"
+    table = Table("com-DBLP", *columns)
     with tempfile.TemporaryDirectory() as folder:
-        output = Path(folder) / "lists.parquet"
+        saved, output = Path(folder) / "model.lw", Path(folder) / "lists.parquet"
         for method in methods:
-            arguments = "-m", method, "--per-node", 10, "-o", output
-            cost = whole_process("predict", edges_path(data, "com-DBLP"), *arguments)
-            table.row(method, *cost, pl.read_parquet(output).height)
+            fit = whole_process("fit", edges_path(data, "com-DBLP"), "-m", method, "-o", saved)
+            listing = whole_process("predict", saved, "--per-node", 10, "-o", output)
+            lists = pl.read_parquet(output)
+            table.row(method, *fit, *listing, lists.height, *_beside_exact(lw.load(saved), lists))
 
 
-def index(data, name="com-DBLP", **options):
-    """The recall is that of other nodes than those on which the index tuned itself."""
-    graph = load(data, name)
-    exact = lw.fit(graph, "deepwalk", search="exact", **options)
-    rough = DeepWalk(search="approximate", **options).model(graph, exact.state)
-    nodes, lists = np.random.default_rng(1).choice(graph.n_nodes, 5000, replace=False), []
-    table = Table(f"{name}, top 10", "search", "seconds to prepare", "for 5,000 nodes", "recall")
-    for model in (exact, rough):
-        began = time.perf_counter()
-        model.recommend(nodes=[0])
-        ready = time.perf_counter()
-        lists.append(model.recommend(nodes=nodes))
-        seconds = ready - began, time.perf_counter() - ready
-        recall = lists[0].join(lists[-1], ["source", "target"]).height / lists[0].height
-        table.row(model.method.search, *seconds, recall)
+def _beside_exact(model, lists, size=10_000):
+    """On a sample of nodes: the recall, and the seconds of exact lists scaled up to all nodes."""
+    exact = dataclasses.replace(model.method, search="exact").model(model.graph, model.state)
+    nodes = np.random.default_rng(1).choice(model.graph.labels, size, replace=False)
+    exact.recommend(nodes=nodes[:1])
+    began = time.perf_counter()
+    best = exact.recommend(nodes=nodes)
+    seconds = (time.perf_counter() - began) * model.graph.n_nodes / size
+    return best.join(lists, ["source", "target"]).height / best.height, seconds
 
 
 def hub(data):

@@ -71,3 +71,10 @@ def test_few_allowed_targets_bypass_the_index():
     vectors = rng.normal(size=(graph.n_nodes, 30))
     scorer = VectorScorer(graph, vectors, vectors, search="approximate")
     assert_exact(scorer, graph, 5, rng.random(graph.n_nodes) < 0.2)
+
+
+def test_an_index_that_would_read_most_targets_is_dropped(monkeypatch):
+    monkeypatch.setattr("linkwise.families._vector_scorer.MOST_EXACT_WORK", 0)
+    graph = lw.Graph(random_rows(2500, 9000, 0))
+    vectors = np.random.default_rng(0).normal(size=(graph.n_nodes, 30))
+    assert_exact(VectorScorer(graph, vectors, vectors), graph, 5, np.ones(graph.n_nodes, bool))

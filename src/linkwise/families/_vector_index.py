@@ -18,6 +18,8 @@ Scan = Callable[[Nodes, int, Mask], tuple[Offsets, Nodes]]
 _WANTED_RECALL = 0.98
 _TRIAL_SOURCES, _TRIAL_K = 512, 10
 _DEEPEST = 2048
+_MOST_READ = 0.1
+"""Reading a target from a cell costs several times as much as in a block of products."""
 _SAMPLE_PER_CELL = 64
 
 
@@ -35,11 +37,16 @@ class VectorIndex:
         self._sides = list(
             zip(sides, threads.run_chunks(self._build, sides, "Indexing"), strict=True)
         )
-        self.recall = min(self._tune(graph, *side) for side in self._sides)
+        recalls, shares = zip(*(self._tune(graph, *side) for side in self._sides), strict=True)
+        self.recall: float = min(recalls)
         """The share of the exact top ten that the trial found."""
+        self.pays: bool = max(shares) < _MOST_READ
+        """Whether it is faster than the exact scan."""
+
+    def announce(self) -> None:
         progress.note(
             f"Lists are approximate: in a trial they held {self.recall:.1%} of the exact top "
-            f"{_TRIAL_K}. The option search=exact is slower and finds all."
+            f"{_TRIAL_K}. The option search=exact finds all."
         )
 
     def search(self, sources: Nodes, k: int, mask: Mask) -> tuple[Offsets, Nodes]:
@@ -78,7 +85,8 @@ class VectorIndex:
             cells.add_with_ids(vectors[span] - mean, nodes[span].astype(np.int64))
         return cells
 
-    def _tune(self, graph: Graph, nodes: Nodes, cells: Any) -> float:
+    def _tune(self, graph: Graph, nodes: Nodes, cells: Any) -> tuple[float, float]:
+        """The recall that was reached, and the share of the targets that a search then reads."""
         known, allowed = graph.adjacency("out"), np.zeros(graph.n_nodes, np.bool_)
         allowed[nodes] = True
         mask = Mask(known.indptr, known.indices, allowed)
@@ -95,8 +103,11 @@ class VectorIndex:
         while True:
             recall = float(np.isin(exact, pairs(self.search)).mean()) if len(exact) else 1.0
             if recall >= _WANTED_RECALL or cells.nprobe >= cells.nlist:
-                return recall
+                break
             cells.nprobe *= 2
+        sizes = np.array([cells.invlists.list_size(cell) for cell in range(cells.nlist)])
+        nearest = np.argsort(-self._left[sources] @ cells.quantizer.reconstruct_n().T, axis=1)
+        return recall, sizes[nearest[:, : cells.nprobe]].sum() / max(len(sources), 1) / len(nodes)
 
 
 def _fill(table: Nodes, rows: Offsets, counts: Offsets, targets: Nodes) -> None:

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
 Search = Literal["auto", "exact", "approximate"]
 
-MOST_EXACT_WORK = 2e13
-"""Sources times targets times columns: 400,000 nodes at 128 dimensions."""
+MOST_EXACT_WORK = 5e12
+"""Sources times targets times columns: 200,000 nodes at 128 dimensions."""
 _BLOCK = 1024
 _SPARE = 8
 """Further candidates, for the order that single precision gets wrong."""
@@ -32,9 +32,9 @@ class VectorScorer(Scorer):
     """score(u, v) = link(left[u] . right[v]), for a rising ``link``.
 
     Lists come from blocks of products in single precision, and the survivors are scored again by
-    :meth:`pairs`. Past ``MOST_EXACT_WORK`` a nearest-neighbour index finds them instead. A subclass
-    whose score is more than a product overrides :meth:`pairs`, and :meth:`screen` if the product
-    no longer orders a source's targets.
+    :meth:`pairs`. Past ``MOST_EXACT_WORK`` a nearest-neighbour index finds them, if faster. A
+    subclass whose score is more than a product overrides :meth:`pairs`, and :meth:`screen` if the
+    product no longer orders a source's targets.
 
     Args:
         left, right: A row per node. Without direction the product must be symmetric.
@@ -61,6 +61,7 @@ class VectorScorer(Scorer):
         work = graph.n_left * len(graph.index.positions("right"))
         work *= max(left.shape[1], _FEWEST_COLUMNS)
         self._indexed = search == "approximate" or (search == "auto" and work > MOST_EXACT_WORK)
+        self._search = search
         self.index: VectorIndex | None = None
 
     def embedding(self) -> Array | None:
@@ -82,7 +83,11 @@ class VectorScorer(Scorer):
         if self._indexed:
             from linkwise.families._vector_index import VectorIndex
 
-            self.index = VectorIndex(self.graph, self.singles[0], self.singles[1], self.scan)
+            with threads.single_blas():
+                index = VectorIndex(self.graph, self.singles[0], self.singles[1], self.scan)
+            if index.pays or self._search == "approximate":
+                self.index = index
+                index.announce()
 
     def screen(self, left: Singles, right: Singles) -> Singles:
         """For some rows of each side, numbers that order each source's targets as scores do."""

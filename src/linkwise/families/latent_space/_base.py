@@ -43,7 +43,7 @@ class Embedder(Method):
     dim: int = option(default=128, help="The length of a node's vector.", at_least=1, at_most=4096)
     search: Search = option(
         default="auto",
-        help="How to make lists. By default exactly, up to about 400,000 nodes at 128 dimensions.",
+        help="How to make lists. By default exactly, up to about 200,000 nodes at 128 dimensions.",
     )
 
     def check(self, graph: Graph) -> None:
