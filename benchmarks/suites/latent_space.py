@@ -44,17 +44,25 @@ def factors(data, repeats=10, names=FACTORS):
         table.row(name, *(auc[loss] for loss in losses), FACTORS[name])
 
 
-def eigenmodel(data, repeats=10):
-    table = Table(
-        "A fifth of pairs unknown, AUC", "graph", "eigenmodel", "published", "latent-distance"
-    )
+def eigenmodel(data, repeats=5):
+    table = Table("eigenmodel with a fifth of pairs unknown, AUC", "graph", "ours", "published")
     for name, published in EIGENMODEL.items():
-        methods = ["eigenmodel", "latent-distance"]
-        result = lw.evaluate(
-            load(data, name), methods, split="pairs", test_share=0.2, repeats=repeats, lists=False
-        )
-        auc = dict(result.table.select("method", "auc").rows())
-        table.row(name, auc["eigenmodel"], published, auc["latent-distance"])
+        graph = load(data, name)
+        table.row(name, np.mean([_unknown_pairs_auc(graph, s) for s in range(repeats)]), published)
+
+
+def _unknown_pairs_auc(graph, seed, **options):
+    """As in the published protocol, no node loses its last link: it gets one back at random."""
+    rng, links = np.random.default_rng(seed), graph.to_scipy().toarray() > 0
+    held = np.triu(rng.random(links.shape) < 0.2, 1)
+    held |= held.T
+    for node in np.flatnonzero(links.any(axis=1)):
+        if not (links[node] & ~held[node]).any():
+            other = rng.choice(np.flatnonzero(links[node]))
+            held[node, other] = held[other, node] = False
+    pairs = np.argwhere(np.triu(held))
+    train = lw.Graph(np.argwhere(np.triu(links & ~held)), nodes=graph.labels, unknown=pairs)
+    return roc_auc_score(links[*pairs.T], lw.fit(train, "eigenmodel", **options).score(pairs))
 
 
 def walks(data, names=("ca-GrQc", "ca-AstroPh"), repeats=2):

@@ -4,6 +4,7 @@ import networkx as nx
 import numpy as np
 import polars as pl
 import pytest
+from scipy import sparse
 from scipy.linalg import orthogonal_procrustes
 from scipy.spatial.distance import cdist
 from scipy.special import expit, ndtr
@@ -231,3 +232,18 @@ def test_the_stochastic_fit_gives_chances_on_awkward_graphs(method, case):
     scores = model.score(open_pairs(model.graph))
     assert ((scores >= 0) & (scores <= 1)).all()
     assert np.isfinite(model.embedding()).all()
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("method", ["matrix-factorization", "eigenmodel", "latent-distance"])
+def test_many_features_serve_and_are_saved(method, form, tmp_path):
+    team, rng = np.arange(90) % 3, np.random.default_rng(0)
+    chances = np.where(team[:, None] == team, 0.2, 0.005)
+    chances[89] = chances[:, 89] = 0
+    features = form((rng.random((90, 60)) < 0.5) * (team[:, None] == np.arange(60) % 3) * 1.0)
+    options = {} if method == "matrix-factorization" else {"inference": "stochastic"}
+    model = lw.fit(drawn(chances, features=features), method, dim=2, steps=60, **options)
+    listed = model.recommend(5, nodes=[89])
+    assert (team[listed["target"]] == team[89]).all()
+    model.save(tmp_path / "model.lw")
+    assert lw.load(tmp_path / "model.lw").recommend(5, nodes=[89]).equals(listed)

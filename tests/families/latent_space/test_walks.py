@@ -144,3 +144,9 @@ def test_cosine_and_dot_read_the_embedding():
         u, v = model.embedding()[[3, 20]]
         scale = np.linalg.norm(u) * np.linalg.norm(v) if score == "cosine" else 1
         assert model.score([(3, 20)])[0] == pytest.approx(u @ v / scale, abs=1e-5)
+
+
+def test_a_hub_that_fills_every_batch_does_not_blow_up():
+    star = np.c_[np.zeros(100_000, int), np.arange(1, 100_001)]
+    model = lw.fit(star, "node2vec", dim=16, walks=1, length=10, p=0.25, q=4)
+    assert np.abs(model.embedding()).max() < 10

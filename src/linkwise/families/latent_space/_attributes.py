@@ -12,6 +12,7 @@ from linkwise.errors import UnsupportedError
 from linkwise.families._arcs import inverse
 from linkwise.families.latent_space._spectrum import leading_axes
 from linkwise.graph import Graph
+from linkwise.predictor import State
 
 _MOST_LEVELS = _FEATURE_AXES = 32
 _MOST_COLUMNS = 512
@@ -31,12 +32,18 @@ class Attributes(NamedTuple):
     owner: Offsets
     measures: Singles
     """A row per node: standardised numbers, indicators of categories, and axes of the features."""
+    kept: State
+    """What a model must keep, since another machine might find other axes."""
 
     @classmethod
-    def of(cls, graph: Graph, wanted: bool = True) -> "Attributes":
+    def of(cls, graph: Graph, wanted: bool = True, state: State | None = None) -> "Attributes":
+        kept = {}
+        if wanted and graph.features is not None and graph.features.shape[1]:
+            axes = _feature_axes(graph.features) if state is None else state["feature_axes"]
+            kept["feature_axes"] = axes.astype(np.float32)
         ones = np.ones((graph.n_nodes, 1), np.float32)
         parts, width = [("intercept", ones, ones, ones[:, :0])], 0
-        for part in _parts(graph) if wanted else ():
+        for part in _parts(graph, kept) if wanted else ():
             parts.append(part)
             if (width := width + part[1].shape[1]) > _MOST_COLUMNS:
                 raise UnsupportedError(
@@ -47,7 +54,7 @@ class Attributes(NamedTuple):
             np.hstack([part[i] for part in parts], dtype=np.float32) for i in (1, 2, 3)
         )
         owner = np.repeat(np.arange(len(parts)), [part[1].shape[1] for part in parts])
-        return cls([part[0] for part in parts], left, right, owner, measures)
+        return cls([part[0] for part in parts], left, right, owner, measures, kept)
 
     def values(self, sources: Array, targets: Array) -> Floats:
         """A row per pair and a column per attribute."""
@@ -57,7 +64,7 @@ class Attributes(NamedTuple):
         return table.T
 
 
-def _parts(graph: Graph) -> Iterator[tuple[str, Any, Any, Any]]:
+def _parts(graph: Graph, kept: State) -> Iterator[tuple[str, Any, Any, Any]]:
     for column in [] if graph.attributes is None else graph.attributes:
         if column.dtype.is_numeric() or column.dtype.is_temporal():
             numbers = column if column.dtype.is_numeric() else column.to_physical()
@@ -77,8 +84,7 @@ def _parts(graph: Graph) -> Iterator[tuple[str, Any, Any, Any]]:
             if len(levels):
                 member = codes[:, None] == levels + 1
                 yield f"same {column.name}", member, member, member
-    if graph.features is not None and graph.features.shape[1]:
-        axes = _feature_axes(graph.features)
+    for axes in kept.values():
         yield "cosine of features", axes, axes, axes
 
 

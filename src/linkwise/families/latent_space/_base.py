@@ -33,7 +33,7 @@ class SpaceModel(Model):
         """The weight of each pair attribute in the predictor: attribute, coefficient."""
         if not isinstance(self.method, Fitted):
             raise UnsupportedError(f"{self.method.name} uses no attributes. Use latent-distance.")
-        names = self.method.side_information(self.graph).names
+        names = self.method.side_information(self.graph, self.state).names
         return pl.DataFrame({"attribute": names, "coefficient": self.state["coefficients"]})
 
 
@@ -80,8 +80,17 @@ class Fitted(Embedder):
         if graph.n_edges * self.negatives > _MOST_DRAWN:
             raise UnsupportedError(f"{self.name} would take too much memory. Draw fewer negatives.")
 
-    def side_information(self, graph: Graph) -> Attributes:
-        return Attributes.of(graph, self.attributes)
+    def learn(self, graph: Graph) -> State:
+        known = Attributes.of(graph, self.attributes)
+        return self.estimate(graph, known) | known.kept
+
+    def estimate(self, graph: Graph, known: Attributes) -> State:
+        raise NotImplementedError
+
+    def side_information(self, graph: Graph, state: State) -> Attributes:
+        known = Attributes.of(graph, self.attributes, state)
+        self.checked(state, coefficients=(len(known.names),))
+        return known
 
 
 class Hoff(Fitted):

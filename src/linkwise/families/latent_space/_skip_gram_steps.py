@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from linkwise.arrays import Nodes, Offsets, Singles, f32, u64
+from linkwise.arrays import Nodes, Offsets, Singles, f32, i64, u64
 from linkwise.compiling import inline, kernel, vector_kernel
 from linkwise.families.latent_space._choices import Choices, choose
 from linkwise.kernels.lanes import LANES
@@ -18,6 +18,7 @@ from linkwise.kernels.prefetch import prefetch
 from linkwise.streams import uniform
 
 BATCH, _TILE = 16, 4
+_LONGEST = 12.0
 
 
 class Batch(NamedTuple):
@@ -51,6 +52,8 @@ def train(
         for i in range(BATCH):
             pair = min(first + i, last)
             batch.words[i], batch.contexts[i] = width * pairs[pair, 0], width * pairs[pair, 1]
+        _shorten(words, i64(pairs[first, 0]))
+        _shorten(contexts, i64(pairs[first, 1]))
         _products(words, contexts, batch)
         _slopes(batch, len(pairs) - first, f32(rate))
         for tile in range(0, BATCH, _TILE):
@@ -60,6 +63,21 @@ def train(
                 for column in range(0, width, LANES):
                     prefetch(words, word + column)
                     prefetch(contexts, context + column)
+
+
+@vector_kernel
+def _shorten(rows: Singles, row: int) -> None:
+    """Cut a vector back to ``_LONGEST``.
+
+    A hub among many leaves grows until every step overshoots, and then without bound. One pair of
+    each batch is enough to check, since the more often a row moves, the more often it is met.
+    """
+    square = f32(0)
+    for j in range(u64(rows.shape[1])):
+        square += rows[u64(row), j] * rows[u64(row), j]
+    if square > _LONGEST * _LONGEST:
+        for j in range(rows.shape[1]):
+            rows[row, j] *= _LONGEST / np.sqrt(square)
 
 
 @inline

@@ -2,6 +2,7 @@ import numpy as np
 from scipy.special import expit, ndtr, ndtri
 
 from linkwise.families._vector_scorer import VectorScorer
+from linkwise.families.latent_space._attributes import Attributes
 from linkwise.families.latent_space._base import Hoff
 from linkwise.families.latent_space._descent import Objective, descend
 from linkwise.families.latent_space._dyads import Dyads, posterior_means
@@ -28,22 +29,21 @@ class Eigenmodel(Hoff):
         default=3.0, help="The stochastic fit's L2 penalty on vectors.", at_least=0, at_most=1e6
     )
 
-    def learn(self, graph: Graph) -> State:
-        return self._sample(graph) if self.samples(graph) else self._descend(graph)
+    def estimate(self, graph: Graph, known: Attributes) -> State:
+        return (self._sample if self.samples(graph) else self._descend)(graph, known)
 
     def scorer(self, graph: Graph, state: State) -> Scorer:
-        if self.samples(graph):
+        if "chances" in state:
             return self.table_scorer(graph, state, "factors")
-        form = self._form(graph)
-        coefficients = (len(form.attributes.names),)
-        self.checked(state, factors=(graph.n_nodes, None), coefficients=coefficients)
+        form = self._form(graph, self.side_information(graph, state))
+        self.checked(state, factors=(graph.n_nodes, None))
         vectors = state["factors"] * np.sqrt(np.abs(state["core"]))
         return VectorScorer(graph, *form.sides(state), ndtr, search=self.search, vectors=vectors)
 
-    def _sample(self, graph: Graph) -> State:
+    def _sample(self, graph: Graph, known: Attributes) -> State:
         """``factors`` and ``core`` are the leading axes of the posterior mean of U L U'."""
         values, vectors = graph_axes(graph, self.dim, self.seed)
-        dyads = Dyads(graph, self.side_information(graph))
+        dyads = Dyads(graph, known)
         chain = EigenChain(dyads, vectors, values / self.dim, generator(self.seed, "chain"))
         state = posterior_means(chain, self.sweeps)
         values, vectors = np.linalg.eigh(state.pop("structure"))
@@ -51,10 +51,10 @@ class Eigenmodel(Hoff):
         factors = vectors[:, kept] * np.sqrt(np.abs(values[kept]))
         return state | {"factors": np.ascontiguousarray(factors), "core": np.sign(values[kept])}
 
-    def _descend(self, graph: Graph) -> State:
-        form, objective = self._form(graph), Objective(graph, self.negatives, probit=True)
+    def _descend(self, graph: Graph, known: Attributes) -> State:
+        form, objective = self._form(graph, known), Objective(graph, self.negatives, probit=True)
         start = form.start(self.dim, ndtri(expit(objective.base_log_odds)), self.seed)
         return descend(form, objective, start, self.steps, self.rate, self.seed)
 
-    def _form(self, graph: Graph) -> Factors:
-        return Factors(graph, self.side_information(graph), self.penalty, node_terms=False)
+    def _form(self, graph: Graph, known: Attributes) -> Factors:
+        return Factors(graph, known, self.penalty, node_terms=False)

@@ -31,8 +31,7 @@ class LatentDistance(Hoff):
         default=0.1, help="The stochastic fit's L2 penalty on places.", at_least=0, at_most=1e6
     )
 
-    def learn(self, graph: Graph) -> State:
-        known = self.side_information(graph)
+    def estimate(self, graph: Graph, known: Attributes) -> State:
         state = self._descend(graph, known)
         if not self.samples(graph):
             return state
@@ -41,10 +40,10 @@ class LatentDistance(Hoff):
         return posterior_means(chain, self.sweeps)
 
     def scorer(self, graph: Graph, state: State) -> Scorer:
-        if self.samples(graph):
+        if "chances" in state:
             return self.table_scorer(graph, state, "places")
-        known = self.side_information(graph)
-        self.checked(state, places=(graph.n_nodes, None), coefficients=(len(known.names),))
+        known = self.side_information(graph, state)
+        self.checked(state, places=(graph.n_nodes, None))
         return PlaceScorer(graph, known, state, self.search)
 
     def _descend(self, graph: Graph, known: Attributes) -> State:

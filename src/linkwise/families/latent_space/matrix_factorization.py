@@ -1,4 +1,5 @@
 from linkwise.families._vector_scorer import VectorScorer
+from linkwise.families.latent_space._attributes import Attributes
 from linkwise.families.latent_space._base import Fitted
 from linkwise.families.latent_space._descent import Loss, Objective, descend
 from linkwise.families.latent_space._factors import Factors
@@ -31,18 +32,17 @@ class MatrixFactorization(Fitted):
         default=1.0, help="The L2 penalty on biases.", at_least=0, at_most=1e6
     )
 
-    def learn(self, graph: Graph) -> State:
-        form, objective = self._form(graph), Objective(graph, self.negatives, self.loss)
+    def estimate(self, graph: Graph, known: Attributes) -> State:
+        form, objective = self._form(graph, known), Objective(graph, self.negatives, self.loss)
         start = form.start(self.dim, objective.base_log_odds, self.seed)
         return descend(form, objective, start, self.steps, self.rate, self.seed)
 
     def scorer(self, graph: Graph, state: State) -> Scorer:
-        form, n = self._form(graph), graph.n_nodes
-        coefficients = (len(form.attributes.names),)
-        self.checked(state, factors=(n, None), biases=(n, None), coefficients=coefficients)
+        form, n = self._form(graph, self.side_information(graph, state)), graph.n_nodes
+        self.checked(state, factors=(n, None), biases=(n, None))
         return VectorScorer(graph, *form.sides(state), search=self.search, vectors=state["factors"])
 
-    def _form(self, graph: Graph) -> Factors:
+    def _form(self, graph: Graph, known: Attributes) -> Factors:
         usual = 1.4 if self.loss == "pointwise" else 0.4
         penalty = usual if self.penalty is None else self.penalty
-        return Factors(graph, self.side_information(graph), penalty, True, self.bias_penalty)
+        return Factors(graph, known, penalty, True, self.bias_penalty)
