@@ -30,7 +30,7 @@ PEER = Path(__file__).parents[1] / "peers" / "grape_deepwalk.py"
 
 
 def run(data):
-    for part in (factors, eigenmodel, walks, scale, hub):
+    for part in (factors, eigenmodel, walks, scale, index, hub):
         part(data)
 
 
@@ -133,6 +133,17 @@ def _beside_exact(model, lists, size=10_000):
     best = exact.recommend(nodes=nodes)
     seconds = (time.perf_counter() - began) * model.graph.n_nodes / size
     return best.join(lists, ["source", "target"]).height / best.height, seconds
+
+
+def index(data, names=("ca-GrQc", "ca-AstroPh")):
+    table = Table("search=approximate, recall of the top 10", "graph", "stated", "over all nodes")
+    for name in names:
+        split = np.load(data / "splits" / f"{name}.npz")
+        exact = DeepWalk().fit(lw.Graph(split["train"], nodes=range(int(split["n"]))))
+        rough = DeepWalk(search="approximate").model(exact.graph, exact.state)
+        best = exact.recommend()
+        found = best.join(rough.recommend(), ["source", "target"]).height
+        table.row(name, rough.scorer.index.recall, found / best.height)
 
 
 def hub(data):
