@@ -46,6 +46,16 @@ def test_score_keeps_the_order_of_the_pairs(cli, file):
     assert scored.rows() == [("anna", "dora", 0), ("carl", "anna", 0.5)]
 
 
+def test_one_relation_can_be_asked_about(cli, file):
+    links = [(u, v, 7 + u // 14) for u, v in planted(blocks=2, between=0)]
+    graph = file("source,target,relation\n" + "".join(f"{u},{v},{r}\n" for u, v, r in links))
+    for relation in (7, 8):
+        top = table(cli("predict", graph, "-m", "irm", "--of-relation", relation, "--top", 5))
+        assert (top["source"] // 14 == relation - 7).all()
+    assert "no relation '9'" in cli("predict", graph, "-m", "irm", "--of-relation", 9).err
+    assert "do not depend on a time" in cli("predict", graph, "-m", "jaccard", "--at", 3).err
+
+
 def test_demo_names_characters(cli):
     outcome = cli("demo")
     assert table(outcome).height == 15

@@ -191,6 +191,30 @@ method_options = group(
 )
 
 
+@dataclass(frozen=True)
+class Occasion:
+    """Which kind of link, or which moment, is asked about."""
+
+    of_relation: str | None
+    at: str | None
+
+    def keywords(self, graph: "Graph") -> dict[str, Any]:
+        """``relation`` and ``time`` for a model, the relation in the type that the graph gives it."""
+        labels = () if graph.relations is None else graph.relations.series
+        typed = (label for label in labels if str(label) == self.of_relation)
+        return {"relation": next(typed, self.of_relation), "time": self.at}
+
+
+occasion_options = group(
+    "occasion",
+    Occasion,
+    click.option(
+        "--of-relation", metavar="NAME", help="One kind of link, if the method has kinds."
+    ),
+    click.option("--at", metavar="TIME", help="One moment, if the method's scores depend on time."),
+)
+
+
 def run_options(command: Command) -> Command:
     """``--threads`` and ``--quiet``, which take effect as they are parsed."""
     quiet = click.option(

@@ -28,12 +28,14 @@ _COUNT = click.IntRange(min=1)
 )
 @click.option("--explain", is_flag=True, help="Add a short reason to each row.")
 @options.network_output_option
+@options.occasion_options
 @options.method_options
 @options.graph_options
 @options.run_options
 def command(
     graph: options.GraphSource,
     choice: options.MethodChoice,
+    occasion: options.Occasion,
     top: int | None,
     per_node: int | None,
     served: tuple[str, ...],
@@ -56,12 +58,12 @@ def command(
     barred = read_pairs(exclude, network) if exclude else None
     allowed = read_nodes(among, network, opposite(side)) if among else None
 
-    model = fit()
+    model, asked = fit(), occasion.keywords(network)
     if per_node or served:
         k = per_node or top or _PER_NODE
-        links = model.recommend(k, nodes, exclude=barred, among=allowed, side=side)
+        links = model.recommend(k, nodes, exclude=barred, among=allowed, side=side, **asked)
     else:
-        links = model.top(top or _TOP, exclude=barred, among=allowed, side=side)
+        links = model.top(top or _TOP, exclude=barred, among=allowed, side=side, **asked)
     report(model, with_reasons(model, links, side) if explain else links, output, side)
 
 

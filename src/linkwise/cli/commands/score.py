@@ -7,12 +7,17 @@ from linkwise.cli import options
 
 @click.command("score")
 @options.network_output_option
+@options.occasion_options
 @options.method_options
 @options.graph_options
 @click.argument("pairs", type=options.InputFile())
 @options.run_options
 def command(
-    graph: options.GraphSource, choice: options.MethodChoice, pairs: str, output: Path | None
+    graph: options.GraphSource,
+    choice: options.MethodChoice,
+    occasion: options.Occasion,
+    pairs: str,
+    output: Path | None,
 ) -> None:
     """Score the pairs that the file PAIRS lists, in its order."""
     from linkwise.cli.output import emit
@@ -20,4 +25,5 @@ def command(
 
     network, fit = choice.open(graph)
     asked = read_pairs(pairs, network)
-    emit(asked.with_columns(score=fit().score(asked)), output, network)
+    scores = fit().score(asked, **occasion.keywords(network))
+    emit(asked.with_columns(score=scores), output, network)
