@@ -1,14 +1,12 @@
 """The calls that most programs need."""
 
-import os
 from typing import Any
 
 import polars as pl
 
 from linkwise.errors import OptionError
 from linkwise.families import registry
-from linkwise.graph import Graph, as_graph
-from linkwise.io.reading import read
+from linkwise.io.reading import open_graph
 from linkwise.predictor import Method, Model
 from linkwise.predictor.method import TAGS
 
@@ -25,11 +23,6 @@ def fit(graph: Any, method: str | Method = "auto", **options: Any) -> Model:
     elif options:
         raise OptionError("Options go with a method's name; a Method object already has its own.")
     return method.fit(open_graph(graph))
-
-
-def open_graph(graph: Any) -> Graph:
-    """A graph from a path or from anything that ``Graph`` takes."""
-    return read(os.fspath(graph)) if isinstance(graph, str | os.PathLike) else as_graph(graph)
 
 
 def methods() -> pl.DataFrame:

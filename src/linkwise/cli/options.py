@@ -199,7 +199,7 @@ class Occasion:
     at: str | None
 
     def keywords(self, graph: "Graph") -> dict[str, Any]:
-        """``relation`` and ``time`` for a model, the relation in the type that the graph gives it."""
+        """``relation`` and ``time`` for a model, the relation in the graph's type."""
         labels = () if graph.relations is None else graph.relations.series
         typed = (label for label in labels if str(label) == self.of_relation)
         return {"relation": next(typed, self.of_relation), "time": self.at}

@@ -1,6 +1,5 @@
 """Every entrant on every split."""
 
-import os
 from collections.abc import Mapping
 from contextlib import nullcontext
 from typing import Any
@@ -13,8 +12,7 @@ from linkwise.evaluation.exchange import outside_scores
 from linkwise.evaluation.measuring import Run, Yardstick, run
 from linkwise.evaluation.protocol import Protocol, Trial
 from linkwise.evaluation.result import Evaluation
-from linkwise.graph import as_graph
-from linkwise.io.reading import read
+from linkwise.io.reading import open_graph
 from linkwise.predictor.model import positive
 
 _ONE_BAR_UP_TO_LINKS = 50_000
@@ -63,7 +61,7 @@ def evaluate(
     plan = planned(protocol, bool(scores))
     yardstick = Yardstick(positive("k", k), lists, exact)
     rank_by = rank_by and yardstick.named(rank_by)
-    network = read(os.fspath(graph)) if isinstance(graph, str | os.PathLike) else as_graph(graph)
+    network = open_graph(graph)
     trials = plan.trials(network)
     if methods is None:
         methods = default_methods(network, plan)

@@ -11,7 +11,7 @@ import polars as pl
 
 from linkwise.arrays import Flags
 from linkwise.errors import OptionError, UnknownNodeError
-from linkwise.graph import Graph
+from linkwise.graph import Graph, as_graph
 from linkwise.graph.columns import Asked, Column, plain
 from linkwise.graph.edge_table import EdgeTable
 from linkwise.graph.labels import MISSING, Labels, as_text
@@ -85,6 +85,11 @@ def read(
         sheet: The sheet of a workbook, file of an archive or network of a Pajek project.
     """
     return read_described(**locals()).graph
+
+
+def open_graph(graph: Any) -> Graph:
+    """A graph from a path or from anything that ``Graph`` takes."""
+    return read(graph) if isinstance(graph, str | PathLike) else as_graph(graph)
 
 
 def read_described(path: FilePath | Source, **keywords: Any) -> Reading:

@@ -55,7 +55,8 @@ class Model:
 
     def score(self, pairs: Any, *, relation: Any = None, time: Any = None) -> Floats:
         """The score of each pair of labels, in the order given."""
-        ends: list[tuple[Any, Side]] = [*zip(pair_columns(pairs), ("left", "right"), strict=True)]
+        first, second = pair_columns(pairs)
+        ends: list[tuple[Any, Side]] = [(first, "left"), (second, "right")]
         sources, targets = threads.run_chunks(
             lambda e: self.graph.index.locate(*e), ends, "Finding"
         )
