@@ -16,6 +16,10 @@ from .families.blocks.irm import IRM as IRM
 from .families.blocks.sbm import SBM as SBM
 from .families.geometry.radius_neighbors import RadiusNeighbors as RadiusNeighbors
 from .families.geometry.sweep import Sweep as Sweep
+from .families.latent_features.dlfrm import DLFRM as DLFRM
+from .families.latent_features.drift import DRIFT as DRIFT
+from .families.latent_features.lfrm import LFRM as LFRM
+from .families.latent_features.medlfrm import MedLFRM as MedLFRM
 from .families.latent_space.deepwalk import DeepWalk as DeepWalk
 from .families.latent_space.eigenmodel import Eigenmodel as Eigenmodel
 from .families.latent_space.latent_distance import LatentDistance as LatentDistance
@@ -24,6 +28,10 @@ from .families.latent_space.node2vec import Node2Vec as Node2Vec
 from .families.learned.auto import Auto as Auto
 from .families.learned.supervised import Supervised as Supervised
 from .families.learned.supervised_random_walk import SupervisedRandomWalk as SupervisedRandomWalk
+from .families.mixed_membership.ammsb import AMMSB as AMMSB
+from .families.mixed_membership.hdpr import HDPR as HDPR
+from .families.mixed_membership.mmsb import MMSB as MMSB
+from .families.mixed_membership.triangular import Triangular as Triangular
 from .families.neighborhood.adamic_adar import AdamicAdar as AdamicAdar
 from .families.neighborhood.centrality_neighbors import CentralityNeighbors as CentralityNeighbors
 from .families.neighborhood.common_neighbors import CommonNeighbors as CommonNeighbors
