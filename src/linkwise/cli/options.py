@@ -87,12 +87,12 @@ class GraphSource:
         from linkwise.io.reading import read_described
 
         reading = read_described(**dataclasses.asdict(self) | {"path": self.file})
-        del self.__dict__["file"]  # It is used up.
+        name = self.__dict__.pop("file").name  # The file is used up.
         graph = reading.graph
         others = [count(graph.n_repeats, "repeated row")] * bool(graph.n_repeats)
         others += [count(graph.n_loops, "loop")] * bool(graph.n_loops)
         saved = f"a model of {reading.model.method.name} on " if reading.model else ""
-        progress.note(f"Read {self.path}: {saved}{', '.join([graph.describe(), *others])}.")
+        progress.note(f"Read {name}: {saved}{', '.join([graph.describe(), *others])}.")
         return reading
 
 

@@ -2,6 +2,7 @@
 
 from linkwise.metrics.calibration import calibration_curve, calibration_error
 from linkwise.metrics.labelled import auc, average_precision, precision_at
+from linkwise.metrics.overlap import overlapping_nmi
 from linkwise.metrics.standing import Standing, Tally
 
 __all__ = [
@@ -11,5 +12,6 @@ __all__ = [
     "average_precision",
     "calibration_curve",
     "calibration_error",
+    "overlapping_nmi",
     "precision_at",
 ]

@@ -8,9 +8,11 @@ from matplotlib.figure import Figure
 from linkwise.arrays import Array, Offsets
 from linkwise.families.blocks._model import SampledModel
 from linkwise.families.blocks.hrg import HierarchyModel
+from linkwise.families.mixed_membership._model import RoleModel
 from linkwise.graph import Graph
 from linkwise.predictor import Model
 from linkwise.predictor.grouping import likeliest_groups
+from linkwise.report import traces
 from linkwise.report.blocks import draw_dendrogram, draw_traces, leaf_order
 from linkwise.report.figures import INK, MUTED, PLAIN, new_axes, shortened
 from linkwise.text import count
@@ -23,7 +25,7 @@ _MOST_LINES = 60
 def figure(model: Model) -> Figure:
     """The links with the nodes sorted by group, for any model that has groups.
 
-    A hierarchy adds its consensus dendrogram, and Markov chains add their traces.
+    A hierarchy adds its consensus dendrogram, and Markov chains and variational fits their traces.
     """
     graph, group = model.graph, likeliest_groups(model)
     tree = model.dendrogram() if isinstance(model, HierarchyModel) else None
@@ -37,6 +39,9 @@ def figure(model: Model) -> Figure:
         draw_dendrogram(axes.inset_axes((1.01, 0, 0.35, 1)), tree, group, order)
     if isinstance(model, SampledModel):
         draw_traces(axes.inset_axes((0, -0.24, 1, 0.13)), model.trace(), model.diagnostics())
+    elif isinstance(model, RoleModel):
+        below = axes.inset_axes((0, -0.26, 1, 0.15))
+        traces.draw(below, model.trace(), model.method.name, model.converged)
     found = count(len(np.unique(group)) if tree is None else tree.height, "group")
     axes.set_title(f"{model.method.name}: {graph.describe()}, {found}", loc="left", color=INK)
     return picture
