@@ -22,7 +22,7 @@ _MOST_LINKS = {
 
 def default_methods(graph: Graph, protocol: Protocol) -> list[str]:
     if protocol.split == "pairs" and graph.relations is not None:
-        return ["irm", "medlfrm", "random"]  # Most methods give all relations of a pair one score.
+        return ["irm", "random"]  # Most methods give all relations of a pair one score.
     kinds = {kind for kind in ("directed", "bipartite") if getattr(graph, kind)}
     names = (name for name, most in _MOST_LINKS.items() if graph.n_edges <= most)
     return [name for name in names if kinds <= registry.method_class(name).tags]
