@@ -66,6 +66,14 @@ def test_the_index_has_the_recall_that_it_states(bipartite, capsys):
         assert hits.any(axis=2).mean() > scorer.index.recall - 0.03 > 0.94
 
 
+def test_ties_do_not_lower_the_stated_recall():
+    graph, rng = lw.Graph(random_rows(1000, 3000, 0)), np.random.default_rng(0)
+    vectors = np.eye(4)[rng.integers(4, size=graph.n_nodes)]
+    scorer = VectorScorer(graph, vectors, vectors, search="approximate")
+    scorer.prepare_lists()
+    assert scorer.index.recall == 1
+
+
 def test_few_allowed_targets_bypass_the_index():
     graph, rng = lw.Graph(random_rows(2500, 9000, 0)), np.random.default_rng(0)
     vectors = rng.normal(size=(graph.n_nodes, 30))

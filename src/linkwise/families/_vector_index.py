@@ -7,9 +7,9 @@ import faiss
 import numpy as np
 
 from linkwise import progress, threads
-from linkwise.arrays import Nodes, Offsets, Singles, offsets
+from linkwise.arrays import Floats, Nodes, Offsets, Singles, offsets
 from linkwise.graph import Graph
-from linkwise.graph.records import pair_keys
+from linkwise.kernels.products import row_products
 from linkwise.kernels.selection import Lists, Mask, best_of_runs
 from linkwise.streams import generator
 
@@ -92,16 +92,24 @@ class VectorIndex:
         mask = Mask(known.indptr, known.indices, allowed)
         askers = np.flatnonzero(~allowed if graph.bipartite else self._left.any(axis=1))
         sources = generator(0, "trial").permutation(askers)[:_TRIAL_SOURCES].astype(np.int32)
+        depth = _TRIAL_K + 1
 
-        def pairs(find: Scan) -> Offsets:
+        def products(find: Scan) -> Floats:
+            """A row per source, with NaN where a list ends early."""
             counts, targets = threads.run_chunks(
-                lambda some: find(some, _TRIAL_K, mask), [sources], "Indexing"
+                lambda some: find(some, depth, mask), [sources], "Indexing"
             )[0]
-            return pair_keys(np.repeat(sources, counts), targets)
+            table, values = np.full((len(sources), depth), np.nan), np.empty(len(targets))
+            row_products(self._left, self._right, np.repeat(sources, counts), targets, values)
+            table[np.arange(depth) < counts[:, None]] = values
+            return table
 
-        exact, cells.nprobe = pairs(self._scan), 4
+        # The targets to find are those that beat the next one, since ties may fall either way.
+        exact, cells.nprobe = products(self._scan), 4
+        bars = np.fmin.reduce(exact, axis=1, keepdims=True)
+        wanted = (exact > bars).sum()
         while True:
-            recall = float(np.isin(exact, pairs(self.search)).mean()) if len(exact) else 1.0
+            recall = float((products(self.search) > bars).sum() / wanted) if wanted else 1.0
             if recall >= _WANTED_RECALL or cells.nprobe >= cells.nlist:
                 break
             cells.nprobe *= 2

@@ -242,7 +242,8 @@ def test_many_features_serve_and_are_saved(method, form, tmp_path):
     chances[89] = chances[:, 89] = 0
     features = form((rng.random((90, 60)) < 0.5) * (team[:, None] == np.arange(60) % 3) * 1.0)
     options = {} if method == "matrix-factorization" else {"inference": "stochastic"}
-    model = lw.fit(drawn(chances, features=features), method, dim=2, steps=60, **options)
+    options |= {"dim": 2, "steps": 60, "penalty": 50}  # so that only features can explain the teams
+    model = lw.fit(drawn(chances, features=features), method, **options)
     listed = model.recommend(5, nodes=[89])
     assert (team[listed["target"]] == team[89]).all()
     model.save(tmp_path / "model.lw")
