@@ -45,10 +45,15 @@ def factors(data, repeats=10, names=FACTORS):
 
 
 def eigenmodel(data, repeats=5):
-    table = Table("eigenmodel with a fifth of pairs unknown, AUC", "graph", "ours", "published")
+    columns = "graph", "default", "sweeps=4000", "published"
+    table = Table("eigenmodel with a fifth of pairs unknown, AUC", *columns)
     for name, published in EIGENMODEL.items():
         graph = load(data, name)
-        table.row(name, np.mean([_unknown_pairs_auc(graph, s) for s in range(repeats)]), published)
+        means = [
+            np.mean([_unknown_pairs_auc(graph, seed, **options) for seed in range(repeats)])
+            for options in ({}, {"sweeps": 4000})
+        ]
+        table.row(name, *means, published)
 
 
 def _unknown_pairs_auc(graph, seed, **options):
