@@ -204,8 +204,10 @@ def test_side_information_serves_a_node_without_links():
     chances = np.where(team[:, None] + team == 1, 0.5, 0.01)  # only teams 0 and 1 link
     chances[60] = chances[:, 60] = 0
     graph = drawn(chances, nodes=pl.DataFrame({"node": range(61), "team": team.astype(str)}))
-    listed = lw.fit(graph, "matrix-factorization").recommend(nodes=[60])
-    assert (team[listed["target"]] == 1).all()
+    # The factors can explain the teams too, unless the penalty leaves that to the attribute.
+    for penalty, share in ((None, 0.8), (50, 1)):
+        listed = lw.fit(graph, "matrix-factorization", penalty=penalty).recommend(nodes=[60])
+        assert (team[listed["target"]] == 1).mean() >= share
 
 
 @pytest.mark.parametrize("method", ["matrix-factorization", "eigenmodel", "latent-distance"])
