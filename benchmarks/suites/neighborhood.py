@@ -31,7 +31,7 @@ def recommend(graph, method, **options):
 
 
 def turns(graph):
-    return int(np.clip(3e6 // graph.n_edges, 2, 9))
+    return int(np.clip(1.5e7 // graph.n_edges, 3, 12))
 
 
 def top_ten(graphs):
@@ -85,4 +85,4 @@ def other_scores(graphs):
     table = Table("Other scores, top 10 for every node (seconds)", "network", *names)
     for name, graph in graphs.items():
         jobs = {m: partial(recommend, graph, m, **options) for m, options in OTHERS.items()}
-        table.row(name, *race(jobs, turns(graph) - 1).values())
+        table.row(name, *race(jobs, 2).values())
