@@ -31,6 +31,8 @@ PAPER = {
     "power law": (0.97, 0.94),
     "power law, no mixing": (0.97, 0.94),
 }
+FIRST_SPLIT = 100
+"""Lower numbers are for choosing defaults, and are never reported."""
 
 
 def run(data):
@@ -56,7 +58,7 @@ def mean_aucs(data, name, repeats, scorers):
     rows, truth = [], None
     generator = GENERATORS.get(name.partition(",")[0])
     graph = None if generator else load(data, name)
-    for repeat in range(repeats):
+    for repeat in range(FIRST_SPLIT, FIRST_SPLIT + repeats):
         if generator:
             mixing = {"mixing": 0} if "no mixing" in name else {}
             truth = generator(2000, 20, degree=40, seed=repeat, **mixing)
