@@ -93,9 +93,6 @@ def write(
             out.write(content.getbuffer())
 
 
-write_frame = write
-
-
 def without_objects(frame: pl.DataFrame) -> pl.DataFrame:
     """With labels that are Python objects as the text that a command line or a file gives them."""
     return frame.with_columns(label_texts(column) for column in frame if column.dtype == pl.Object)

@@ -30,7 +30,7 @@ def command(graph: options.GraphSource, protocol: ProtocolChoice, folder: Path) 
     """
     from linkwise.evaluation.exchange import TABLES, tables
     from linkwise.evaluation.protocol import Protocol
-    from linkwise.io.writing import check_destination, replacing, write_frame
+    from linkwise.io.writing import check_destination, replacing, write
 
     plan = Protocol.for_another_program(**protocol.settings(graph))
     if folder.is_dir():
@@ -42,7 +42,7 @@ def command(graph: options.GraphSource, protocol: ProtocolChoice, folder: Path) 
     folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as drafts:  # No file is replaced until all are written.
         for name, frame in frames.items():
-            write_frame(frame, drafts.enter_context(replacing(folder / f"{name}.csv")))
+            write(frame, drafts.enter_context(replacing(folder / f"{name}.csv")))
         text = recipe(
             graph, dataclasses.replace(protocol, negatives=plan.drawn or protocol.negatives)
         )
