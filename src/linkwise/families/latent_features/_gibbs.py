@@ -9,6 +9,7 @@ from linkwise.compiling import kernel
 from linkwise.families.latent_features._losses import Loss
 from linkwise.families.latent_features._pairs import Pairs
 from linkwise.families.latent_features._weights import LINEAR_VARIANCE, Owned, Weights
+from linkwise.kernels.gaussian import draw_gaussian
 
 _ROW, _ROW_AND_COLUMN, _DIAGONAL = range(3)
 _STRETCHES = 2
@@ -33,7 +34,7 @@ def draw_weights(
         x[1:] = pairs.attributes[span].T
         precision = (x * rho[span]) @ x.T + np.eye(len(linear)) / LINEAR_VARIANCE
         step = x @ pull[span] - linear / LINEAR_VARIANCE
-        _gaussian(precision, step, rng.normal(size=len(linear)))
+        draw_gaussian(precision, step, rng.normal(size=len(linear)))
         linear += step
 
 
@@ -91,7 +92,7 @@ def _draw_matrix(
                         for b in range(count):
                             precision[u64(used[a]), u64(used[b])] += rho[p]
             if not drawn:
-                _gaussian(precision, step, noise[k])
+                draw_gaussian(precision, step, noise[k])
         for m in range(n):
             matrix[m if block == _DIAGONAL else k, m] += step[m]
             if block == _ROW_AND_COLUMN:
@@ -112,23 +113,3 @@ def _terms(i: int, j: int, k: int, block: int, owns: Singles, owned: Owned, used
             used[count] = m
             count += m != k
     return count
-
-
-@kernel
-def _gaussian(precision: Floats, vector: Floats, noise: Floats) -> None:
-    """Turn ``vector`` into a draw from N(precision^-1 vector, precision^-1), by Cholesky."""
-    n = len(vector)
-    for a in range(n):
-        for b in range(a + 1):
-            rest = precision[a, b]
-            for c in range(u64(b)):
-                rest -= precision[u64(a), c] * precision[u64(b), c]
-            precision[a, b] = math.sqrt(max(rest, 1e-12)) if a == b else rest / precision[b, b]
-        for c in range(a):
-            vector[a] -= precision[a, c] * vector[c]
-        vector[a] /= precision[a, a]
-    for a in range(n - 1, -1, -1):
-        vector[a] += noise[a]
-        for c in range(a + 1, n):
-            vector[a] -= precision[c, a] * vector[c]
-        vector[a] /= precision[a, a]

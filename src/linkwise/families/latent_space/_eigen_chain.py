@@ -7,6 +7,7 @@ from linkwise.arrays import Array, Floats
 from linkwise.compiling import inline, vector_kernel
 from linkwise.families.latent_space._dyads import Dyads
 from linkwise.families.latent_space._factors import COEFFICIENT_VARIANCE
+from linkwise.kernels.gaussian import draw_gaussian
 
 EIGENVALUE_VARIANCE = MEAN_VARIANCE = 100.0
 
@@ -86,7 +87,7 @@ def _draw_factors(
             u[i, a] = core[a] * total + mean[a]
             for b in range(dim):
                 precision[a, b] = core[a] * core[b] * (gram[a, b] + precision[a, b]) + (a == b)
-        _solve_with_noise(precision, noise[i], u[i])
+        draw_gaussian(precision, u[i], noise[i])
         _add_outer(gram, u[i], 1.0)
 
 
@@ -96,23 +97,3 @@ def _add_outer(matrix: Floats, vector: Floats, sign: float) -> None:
         factor = sign * vector[a]
         for b in range(a + 1):
             matrix[a, b] += factor * vector[b]
-
-
-@inline
-def _solve_with_noise(precision: Floats, noise: Floats, shift: Floats) -> None:
-    """Replace ``shift`` by a normal draw, and the lower triangle by its Cholesky factor."""
-    dim = len(shift)
-    for a in range(dim):
-        for b in range(a + 1):
-            rest = precision[a, b]
-            for c in range(b):
-                rest -= precision[a, c] * precision[b, c]
-            precision[a, b] = np.sqrt(rest) if a == b else rest / precision[b, b]
-        for b in range(a):
-            shift[a] -= precision[a, b] * shift[b]
-        shift[a] /= precision[a, a]
-    for a in range(dim - 1, -1, -1):
-        shift[a] += noise[a]
-        for b in range(a + 1, dim):
-            shift[a] -= precision[b, a] * shift[b]
-        shift[a] /= precision[a, a]
