@@ -2,22 +2,24 @@
 
 import functools
 import hashlib
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import platformdirs
+import numpy as np
 from numba.core import config, event
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import is_jitted
 
 from linkwise import progress
+from linkwise.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _settings: Any = config  # Numba fills this module at run time
-_CACHE = Path(_settings.CACHE_DIR or platformdirs.user_cache_dir("linkwise")) / "kernels"
 _ALWAYS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
@@ -49,14 +51,7 @@ def _compile(function: Function, **options: Any) -> Function:
     compiled: Any = numba.njit(**_ALWAYS, **options)(function)
     if not is_jitted(compiled):  # NUMBA_DISABLE_JIT
         return function
-    usual = _settings.CACHE_DIR
-    _settings.CACHE_DIR = str(_CACHE / _fingerprint(function.__module__))
-    try:
-        compiled.enable_caching()
-    except RuntimeError:
-        pass  # No folder is writable, so each process compiles for itself.
-    finally:
-        _settings.CACHE_DIR = usual
+    cast(Any, compiled)._cache = KernelCache(function, _fingerprint(function.__module__))
     return cast(Function, compiled)
 
 
@@ -64,8 +59,8 @@ def _compile(function: Function, **options: Any) -> Function:
 def _fingerprint(module: str) -> str:
     """Names the cache folder of a module's kernels.
 
-    Numba's own key covers neither bounds checking nor callees in other files. This one covers
-    the source of the module and of every module from which it imports a kernel by name.
+    It covers bounds checking, the module's source, the constants and named tuples that it imports,
+    and the same for every module from which it imports a kernel by name.
     """
     names = vars(sys.modules[module])
     callees = {
@@ -73,9 +68,14 @@ def _fingerprint(module: str) -> str:
         for value in names.values()
         if callable(value) and type(value).__module__.startswith("numba.")
     }
-    digest = hashlib.sha256(f"{_settings.BOUNDSCHECK}".encode())
+    digest = hashlib.sha256(f"{module} {_settings.BOUNDSCHECK}".encode())
     for path in (__file__, names["__file__"]):
         digest.update(Path(path).read_bytes())
+    for name, value in names.items():
+        if name.isupper() and isinstance(value, int | float | np.generic | np.ndarray):
+            digest.update(repr(value.tolist() if isinstance(value, np.ndarray) else value).encode())
+        elif isinstance(value, type) and issubclass(value, tuple):
+            digest.update(repr(getattr(value, "_fields", ())).encode())
     for callee in sorted(callees - {module}):
         if callee.startswith("linkwise."):
             digest.update(_fingerprint(callee).encode())
@@ -97,3 +97,9 @@ class _Notice(event.Listener):
 
 
 event.register("numba:compile", _Notice())
+
+if hasattr(os, "register_at_fork"):  # A fork waits for a compilation, or its child would for ever.
+    _lock: Any = global_compiler_lock._lock
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
