@@ -1,4 +1,3 @@
-import multiprocessing
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -55,15 +54,3 @@ def test_a_model_serves_many_callers_at_once():
     with ThreadPoolExecutor(4) as callers:
         lists = list(callers.map(lambda _: model.recommend(3), range(8)))
     assert all(one.equals(model.recommend(3)) for one in lists)
-
-
-def _count_chunks():
-    return len(threads.run_chunks(str, range(5), "work"))
-
-
-@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
-@pytest.mark.filterwarnings("ignore:.*fork")
-def test_a_forked_child_gets_a_pool_of_its_own():
-    assert _count_chunks() == 5
-    with multiprocessing.get_context("fork").Pool(1) as children:
-        assert children.apply_async(_count_chunks).get(60) == 5

@@ -2,6 +2,7 @@ from . import generators as generators
 from . import metrics as metrics
 from .api import fit as fit
 from .api import methods as methods
+from .errors import ClusterError as ClusterError
 from .errors import InputError as InputError
 from .errors import LinkwiseError as LinkwiseError
 from .errors import OptionError as OptionError

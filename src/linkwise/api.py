@@ -4,6 +4,7 @@ from typing import Any
 
 import polars as pl
 
+from linkwise import cluster
 from linkwise.errors import OptionError
 from linkwise.families import registry
 from linkwise.io.reading import open_graph
@@ -11,8 +12,10 @@ from linkwise.predictor import Method, Model
 from linkwise.predictor.method import TAGS
 
 
-def fit(graph: Any, method: str | Method = "auto", **options: Any) -> Model:
+def fit(graph: Any, method: str | Method = "auto", *, client: Any = None, **options: Any) -> Model:
     """Fit a method, by name and with its options, to a graph, a file, or what ``Graph`` takes.
+
+    ``client`` is a Dask client, or a scheduler's address, to run a sampler's chains.
 
     >>> model = fit([("a", "b"), ("b", "c"), ("c", "d")], "jaccard")
     >>> model.score([("a", "c")]).tolist()
@@ -22,7 +25,8 @@ def fit(graph: Any, method: str | Method = "auto", **options: Any) -> Model:
         method = registry.create(method, options)
     elif options:
         raise OptionError("Options go with a method's name; a Method object already has its own.")
-    return method.fit(open_graph(graph))
+    with cluster.using(client):
+        return method.fit(open_graph(graph))
 
 
 def methods() -> pl.DataFrame:

@@ -38,3 +38,9 @@ def offsets(counts: Array) -> Offsets:
     bounds = np.zeros(len(counts) + 1, np.int64)
     np.cumsum(counts, out=bounds[1:])
     return bounds
+
+
+def stretches(starts: Array, lengths: Array) -> Offsets:
+    """The ranges with these starts and lengths, one after another."""
+    bounds = offsets(lengths)
+    return np.arange(bounds[-1]) + np.repeat(starts - bounds[:-1], lengths)

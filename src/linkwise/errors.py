@@ -24,6 +24,10 @@ class UnsupportedError(LinkwiseError):
     """The method cannot serve this kind or size of graph."""
 
 
+class ClusterError(LinkwiseError):
+    """The cluster cannot be reached, or cannot do the work."""
+
+
 def did_you_mean(name: object, known: Iterable[object]) -> str:
     """A sentence that offers the closest of ``known``, led by a space; empty if none is close."""
     by_text = {str(item).casefold(): item for item in known}

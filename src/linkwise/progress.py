@@ -1,5 +1,6 @@
 """Notes and progress bars, on standard error."""
 
+import os
 import sys
 import threading
 import time
@@ -17,6 +18,15 @@ _SECONDS_BETWEEN_LINES = 10.0
 
 _quiet = False
 _display = threading.Lock()
+
+
+def _start_afresh() -> None:
+    global _display
+    _display = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_start_afresh)
 
 
 def set_quiet(quiet: bool) -> None:
@@ -46,12 +56,12 @@ def track(description: str, total: float) -> Iterator[Callable[[float], None]]:
     if _quiet or not _display.acquire(blocking=False):
         yield lambda done: None
         return
-    meter = _Meter(description, total)
+    meter, held = _Meter(description, total), _display
     try:
         yield meter.advance
     finally:
         meter.close()
-        _display.release()
+        held.release()
 
 
 class _Meter:
@@ -82,6 +92,7 @@ class _Meter:
 
         bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
         bar.start()
+        bar.console.show_cursor()  # Ctrl-C leaves no time to bring it back.
         return bar, bar.add_task(escape(self.description), total=self.total)
 
     def close(self) -> None:

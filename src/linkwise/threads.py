@@ -36,11 +36,12 @@ class _Shared:
 _shared = _Shared()
 _worker = threading.local()
 _threads: int | None = None
+_forked = False
 
 
 def _start_afresh() -> None:
-    global _shared
-    _shared = _Shared()
+    global _shared, _forked
+    _shared, _forked = _Shared(), True
 
 
 if hasattr(os, "register_at_fork"):
@@ -55,9 +56,24 @@ def set_threads(threads: int | None) -> None:
     _threads = threads
 
 
+def forked() -> bool:
+    """Whether this process is a fork, in which whatever uses Polars' thread pool would hang."""
+    return _forked
+
+
+@contextmanager
+def at_most(threads: int) -> Iterator[None]:
+    """:func:`set_threads` for the calls that this thread makes."""
+    _worker.limit = threads
+    try:
+        yield
+    finally:
+        del _worker.limit
+
+
 def thread_count() -> int:
-    if _threads:
-        return _threads
+    if chosen := getattr(_worker, "limit", _threads):
+        return chosen
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -67,16 +83,22 @@ def spans(total: int, size: int) -> list[slice]:
 
 
 def map_chunks(
-    work: Callable[[Chunk], Result], chunks: Sequence[Chunk], description: str
+    work: Callable[[Chunk], Result], chunks: Sequence[Chunk], description: str, brief: bool = False
 ) -> Iterator[Result]:
     """Yield ``work(chunk)`` for each chunk, in order, running only a few ahead of the reader.
 
-    Called from inside another chunk, it runs in that chunk's thread.
+    Called from inside another chunk, it runs in that chunk's thread. So does a lone chunk that
+    is ``brief``: too short to need progress or Ctrl-C.
     """
     if hasattr(_worker, "abandoned"):
         for chunk in chunks:
             checkpoint()
             yield work(chunk)
+        return
+    if brief and len(chunks) == 1:
+        with single_blas():
+            result = work(chunks[0])
+        yield result
         return
 
     abandoned = threading.Event()
@@ -106,10 +128,10 @@ def map_chunks(
 
 
 def run_chunks(
-    work: Callable[[Chunk], Result], chunks: Sequence[Chunk], description: str
+    work: Callable[[Chunk], Result], chunks: Sequence[Chunk], description: str, brief: bool = False
 ) -> list[Result]:
     """The results of :func:`map_chunks`, as a list."""
-    return list(map_chunks(work, chunks, description))
+    return list(map_chunks(work, chunks, description, brief))
 
 
 def checkpoint() -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from linkwise import progress, threads
+from linkwise import cluster, progress, threads
 from linkwise.errors import OptionError
 from linkwise.io import NETWORK_ENDINGS, TABLE_ENDINGS
 from linkwise.text import count
@@ -129,8 +129,9 @@ graph_options = group(
 class MethodChoice:
     method: str | None
     params: tuple[str, ...]
-    missing: str | None
-    seed: str | None
+    missing: str | None = None
+    effort: str | None = None
+    seed: str | None = None
 
     def settings(self) -> dict[str, str]:
         """The options that were typed, by name."""
@@ -140,7 +141,7 @@ class MethodChoice:
             if not equals:
                 raise OptionError(f"Write an option as -p NAME=VALUE, not as {param!r}.")
             settings[name.strip()] = value.strip()
-        shortcuts = {"missing": self.missing, "seed": self.seed}
+        shortcuts = {"missing": self.missing, "effort": self.effort, "seed": self.seed}
         return settings | {name: value for name, value in shortcuts.items() if value is not None}
 
     def create(self, default: str = "auto") -> "Method":
@@ -149,19 +150,25 @@ class MethodChoice:
         return registry.create(self.method or default, self.settings(), from_text=True)
 
     def open(
-        self, source: GraphSource, default: str = "auto"
+        self,
+        source: GraphSource,
+        default: str = "auto",
+        check: Callable[["Method"], object] = lambda method: None,
     ) -> tuple["Graph", Callable[[], "Model"]]:
         """The graph that a command works on, and a function that gives its model.
 
         A saved model serves as it is, unless another method or other options are asked for.
+        ``check`` may refuse the method before it is fitted.
         """
         if source.file.container != "model":
             method = self.create(default)  # first, so that a slip does not wait for a long read
+            check(method)
             graph = source.read().graph
             return graph, lambda: method.fit(graph)
         saved = source.read().model
         assert saved is not None
         method = self._amending(saved.method)
+        check(method)
         if method == saved.method:
             return saved.graph, lambda: saved
         progress.note(f"Fitting {method.name} anew to the saved graph, as the options ask.")
@@ -187,6 +194,11 @@ method_options = group(
         "-p", "--param", "params", metavar="NAME=VALUE", multiple=True, help="A method's option."
     ),
     click.option("--missing", metavar="SHARE", help="The share of real links that are unobserved."),
+    click.option(
+        "--effort",
+        type=click.Choice(["fast", "normal", "best"]),
+        help="How hard auto tries.  [default: normal]",
+    ),
     click.option("--seed", metavar="N", help="Seed of every random choice.  [default: 0]"),
 )
 
@@ -234,6 +246,18 @@ def run_options(command: Command) -> Command:
         help="Threads to use.  [default: all cores]",
     )
     return cores(quiet(command))
+
+
+def cluster_option(command: Command) -> Command:
+    """``--cluster ADDRESS``. It is reached before any other work, so that a slip shows at once."""
+
+    @functools.wraps(command)
+    def connected(address: str | None, **values: Any) -> Any:
+        with cluster.using(address):
+            return command(**values)
+
+    words = "Do the work on the Dask cluster whose scheduler is at this address."
+    return click.option("--cluster", "address", metavar="ADDRESS", help=words)(connected)
 
 
 def output_to(*endings: str, help: str = "", required: bool = False) -> Decorator:

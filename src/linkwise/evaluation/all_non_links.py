@@ -12,12 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from linkwise import progress, threads
-from linkwise.arrays import Flags, Floats, Nodes, Offsets, offsets
+from linkwise.arrays import Flags, Floats, Nodes, Offsets, stretches
 from linkwise.evaluation.entrants import Fitted
 from linkwise.graph.records import Records, pair_keys
 from linkwise.kernels.selection import Lists, Mask
 from linkwise.metrics import Standing, Tally
 from linkwise.predictor import Scorer
+from linkwise.predictor.ranking import chunk_size
 from linkwise.sampling.splits import Split, joined
 from linkwise.streams import generator
 
@@ -28,9 +29,7 @@ _PAIRS_PER_CHUNK = 1 << 20
 _SPARSE_SHARE = 0.3
 _SPARSE_PAIRS_PER_LINK = 20
 _AMPLE_LIST = 32
-_FEWEST_SOURCES = 32
 _DEEPENING = 6
-_FEWEST_CHUNKS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,8 +116,7 @@ class _Probes(NamedTuple):
 
     def of_nodes(self, nodes: Nodes) -> "_Probes":
         first, last = (np.searchsorted(self.keys, pair_keys(x, 0 * x)) for x in (nodes, nodes + 1))
-        bounds = offsets(last - first)
-        taken = np.arange(bounds[-1]) + np.repeat(first - bounds[:-1], last - first)
+        taken = stretches(first, last - first)
         return _Probes(self.keys[taken], self.rows[taken])
 
     def among(self, keys: Offsets) -> tuple[Flags, Offsets]:
@@ -189,8 +187,7 @@ class _ByLists:
         depth = max(self.k, ample, int(usual * (3 if self.bar == self.scorer.floor else 1)))
         while len(sources):
             depth = min(depth, longest + 1)
-            even = max(_FEWEST_SOURCES, len(sources) // _FEWEST_CHUNKS)
-            size = max(1, min(self.scorer.sources_per_chunk, _PAIRS_PER_CHUNK // depth, even))
+            size = chunk_size(self.scorer, len(sources), depth)
             chunks = [sources[span] for span in threads.spans(len(sources), size)]
             unfinished = []
             for again, scores in threads.map_chunks(self._reader(depth), chunks, "Ranking"):

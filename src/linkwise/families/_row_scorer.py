@@ -1,11 +1,12 @@
 """The scorers of methods whose unit of work is one source's scores, not one pair's."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from linkwise import threads
-from linkwise.arrays import Floats, Nodes, Offsets, offsets, run_starts
+from linkwise.arrays import Array, Floats, Nodes, Offsets, offsets, run_starts
 from linkwise.errors import UnsupportedError
 from linkwise.graph import Graph
 from linkwise.graph.records import pair_keys
@@ -13,6 +14,7 @@ from linkwise.kernels.lanes import LANES
 from linkwise.kernels.selection import Lists, Mask
 from linkwise.kernels.tally import list_best, round_scores
 from linkwise.predictor import Method, Model, Scorer, State
+from linkwise.predictor.scorer import Runner
 
 MOST_DENSE_NODES = 20_000
 """A table of all pairs of this many nodes takes 3.2 GB."""
@@ -32,6 +34,15 @@ class SourceScorer(Scorer):
         raise NotImplementedError
 
     def pairs(self, sources: Nodes, targets: Nodes) -> Floats:
+        return self.many(sources, targets, self.run_here)
+
+    def run_here(self, name: str, chunks: Sequence[tuple[Array, ...]]) -> Iterator[Floats]:
+        return threads.map_chunks(lambda chunk: getattr(self, name)(*chunk), chunks, "Scoring")
+
+    def many(self, sources: Nodes, targets: Nodes, run: Runner) -> Floats:
+        if not len(sources):
+            return np.empty(0)
+        sources, targets = np.asarray(sources, np.int32), np.asarray(targets, np.int32)
         if self.symmetric:  # either end will do, and the one in more pairs serves more
             uses = np.bincount(np.concatenate([sources, targets]))
             swap = uses[targets] - uses[sources] + (targets < sources) > 0
@@ -39,17 +50,11 @@ class SourceScorer(Scorer):
         order = np.argsort(sources, kind="stable")
         sources, targets = sources[order], targets[order]
         bounds = np.append(run_starts(sources), len(sources))
+        spans = threads.spans(len(bounds) - 1, self.roots_per_chunk)
+        cuts = (bounds[span.start : span.stop + 1] for span in spans)
+        chunks = [(sources[own[:-1]], own - own[0], targets[own[0] : own[-1]]) for own in cuts]
         scores = np.empty(len(sources))
-
-        def work(span: slice) -> None:
-            own = bounds[span.start : span.stop + 1]
-            part = slice(own[0], own[-1])
-            scores[order[part]] = self.runs(sources[own[:-1]], own - own[0], targets[part])
-
-        if len(scores):
-            threads.run_chunks(
-                work, threads.spans(len(bounds) - 1, self.roots_per_chunk), "Scoring"
-            )
+        scores[order] = np.concatenate(list(run("runs", chunks)))
         round_scores(scores, self.floor)
         return scores
 
@@ -99,15 +104,7 @@ class TableScorer(RowScorer):
 
 
 class SourceModel(Model):
-    """A model whose scorer cuts its own chunks."""
-
-    def score_positions(
-        self, sources: Nodes, targets: Nodes, *, relation: Any = None, time: Any = None
-    ) -> Floats:
-        scorer = self._given(relation, time)
-        if not isinstance(scorer, SourceScorer):
-            return super().score_positions(sources, targets, relation=relation, time=time)
-        return scorer.pairs(np.asarray(sources, np.int32), np.asarray(targets, np.int32))
+    """A model that can give whole rows of scores."""
 
     def score_rows(self, nodes: Any) -> Floats:
         """The scores of some nodes with every node: a column per entry of ``graph.labels``.

@@ -16,6 +16,7 @@ from linkwise.families._row_scorer import SourceScorer
 from linkwise.graph import Graph
 from linkwise.kernels.selection import Lists, Mask
 from linkwise.kernels.tally import Tally, add, clear, list_best, round_scores, value_at
+from linkwise.predictor.scorer import Runner
 
 _MOST_ENTRIES = 3e7
 _FEWEST_KEPT = 32
@@ -49,15 +50,15 @@ class TwoWayScorer(SourceScorer):
         return scores
 
     def one_way_pairs(self, sources: Nodes, targets: Nodes) -> Floats:
-        return super().pairs(sources, targets)
+        return super().many(sources, targets, self.run_here)
 
-    def pairs(self, sources: Nodes, targets: Nodes) -> Floats:
+    def many(self, sources: Nodes, targets: Nodes, run: Runner) -> Floats:
         if not self._two_way:
-            return super().pairs(sources, targets)
+            return super().many(sources, targets, run)
         if self._tables and len(sources):
             columns = self._tables[1]  # whose rows are sorted
             return self._summed(columns[sources, targets] + columns[targets, sources])
-        both = super().pairs(np.append(sources, targets), np.append(targets, sources))
+        both = super().many(np.append(sources, targets), np.append(targets, sources), run)
         return self._summed(both[: len(sources)] + both[len(sources) :])
 
     def prepare_lists(self) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from linkwise.arrays import Floats, Nodes, offsets
+from linkwise.arrays import Floats, Nodes, stretches
 from linkwise.graph import Adjacency
 from linkwise.graph.records import pair_keys
 from linkwise.kernels import wedges
@@ -108,9 +108,7 @@ def _stable_order(sizes: Floats) -> Nodes:
 def _long_lists_by_place(lists: Adjacency, places: Nodes, nodes: Nodes) -> Adjacency:
     rows = np.flatnonzero(lists.degree > LONG)
     lengths = lists.degree[rows]
-    entries = np.arange(lengths.sum()) + np.repeat(
-        lists.indptr[rows] - offsets(lengths)[:-1], lengths
-    )
+    entries = stretches(lists.indptr[rows], lengths)
     keys = pair_keys(np.repeat(rows, lengths), places[lists.indices[entries]])
     indices, values = lists.indices.copy(), lists.values
     if values is not None:

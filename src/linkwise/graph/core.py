@@ -109,6 +109,9 @@ class Graph:
         graph._index_links()
         return graph
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _from_parts, ({name: getattr(self, name) for name in Graph.__annotations__},)
+
     def replace(self, **parts: Any) -> Self:
         """A graph with some of the parts of :meth:`from_parts` changed."""
         return self.from_parts(**vars(self) | parts)
@@ -253,6 +256,10 @@ class Graph:
             pair = self.index.frame(distinct.source[linked], distinct.target[linked]).row(0)
             raise InputError(f"The pair {pair!r} is a link, so it cannot also be in {name}.")
         return Records(distinct.source, distinct.target)
+
+
+def _from_parts(parts: dict[str, Any]) -> Graph:
+    return Graph.from_parts(**parts)
 
 
 def as_graph(data: Any) -> Graph:

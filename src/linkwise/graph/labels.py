@@ -1,5 +1,6 @@
 """The user's names for things, and the positions that stand for them inside."""
 
+import bisect
 import numbers
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
@@ -27,7 +28,12 @@ class Labels:
     """Distinct labels in sorted order, so that the order of the input never matters."""
 
     def __init__(self, series: pl.Series) -> None:
-        self.series = series
+        self.series = series.rechunk() if series.n_chunks() > 1 else series
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self.series.dtype == pl.Object:  # which Polars cannot pickle
+            return _of_objects, (self.series.to_list(),)
+        return Labels, (self.series,)
 
     @classmethod
     def factorize(cls, columns: Sequence[pl.Series]) -> tuple[Self, list[Nodes]]:
@@ -59,7 +65,7 @@ class Labels:
 
     def take(self, positions: Array) -> pl.Series:
         if self._integers is None:
-            return self.series.gather(positions)
+            return self.series[np.asarray(positions, np.uint32)]
         if self._is_range:
             return pl.Series(np.add(positions, self._integers[0], dtype=np.int64))
         return pl.Series(self._integers.take(positions))
@@ -71,7 +77,7 @@ class Labels:
         if labels.dtype == self.series.dtype != pl.Object:
             if self._integers is not None and (self._is_range or self._table is not None):
                 return self._find_integers(labels.to_numpy(), self._integers)
-            if len(labels) > _FEW:
+            if len(labels) > _FEW and not threads.forked():
                 known = self.series.rename("label").to_frame().with_row_index("position")
                 found = labels.rename("label").to_frame()
                 found = found.join(known, on="label", how="left", maintain_order="left")
@@ -91,6 +97,10 @@ class Labels:
         """A sentence that offers the label closest to an unknown one."""
         if len(self) <= _MATCH_CANDIDATES or self.series.dtype == pl.Object:
             return did_you_mean(label, self.series.head(50 * _MATCH_CANDIDATES).to_list())
+        if threads.forked():
+            place = bisect.bisect(self.series, str(label), key=str)
+            start = max(0, place - _MATCH_CANDIDATES // 2)
+            return did_you_mean(label, self.series.slice(start, _MATCH_CANDIDATES).to_list())
         # A typing slip leaves either the start or the end of a label intact.
         near: list[Any] = []
         texts, wanted = self.series.cast(pl.String).str.to_lowercase(), str(label).lower()
@@ -142,6 +152,10 @@ class Labels:
         return {label: position for position, label in enumerate(self.series.to_list())}
 
 
+def _of_objects(labels: list[Any]) -> Labels:
+    return Labels(pl.Series(labels, dtype=pl.Object))
+
+
 def _without_repeats(column: pl.Series, seed: int = 0) -> tuple[pl.Series, Nodes]:
     """A column with few repeats left, and the row of it that each original row equals.
 
@@ -187,15 +201,14 @@ def as_series(values: Any) -> pl.Series:
         series = _from_objects(values)
     if series.dtype.is_nested():
         series = _from_objects([_hashable(label) for label in series.to_list()])
-    if series.dtype.is_float():
-        series = series.fill_nan(None)
-    if series.null_count():
-        row = series.is_null().arg_true()[0]
+    floats = series.to_numpy() if series.dtype.is_float() else np.empty(0)
+    if series.null_count() or np.isnan(floats).any():
+        row = (np.isnan(floats) if len(floats) else series.is_null().to_numpy()).argmax()
         raise InputError(f"Row {row + 1} has a missing label. Fill it in or drop the row.")
     if isinstance(series.dtype, pl.Categorical | pl.Enum):
         return series.cast(pl.String)
     # An array that also holds weights can only give its ids as floats.
-    whole = series.dtype.is_float() and (series == series.floor()).all()
+    whole = series.dtype.is_float() and (floats == np.floor(floats)).all()
     if (series.dtype.is_integer() and series.dtype != pl.Int64) or whole:
         narrowed = series.cast(pl.Int64, strict=False)
         return series if narrowed.null_count() else narrowed

@@ -18,6 +18,7 @@ from linkwise.text import count, printable
 
 if TYPE_CHECKING:
     from linkwise.predictor.model import Model
+    from linkwise.predictor.serving import Served
 
 _PATHS = 10
 _NAMED = 12
@@ -134,7 +135,7 @@ def explain(model: "Model", a: Any, b: Any) -> Explanation:
     )  # fmt: skip
 
 
-def with_reasons(model: "Model", links: pl.DataFrame, side: Side = "left") -> pl.DataFrame:
+def with_reasons(model: "Model | Served", links: pl.DataFrame, side: Side = "left") -> pl.DataFrame:
     """A list from ``top`` or ``recommend`` with a short ``reason`` for each row."""
     index = model.graph.index
     ends = index.locate(links["source"], side), index.locate(links["target"], opposite(side))
@@ -148,7 +149,7 @@ def with_reasons(model: "Model", links: pl.DataFrame, side: Side = "left") -> pl
     return links.with_columns(reason=pl.Series(words, dtype=pl.String))
 
 
-def _reasons(model: "Model", sources: Nodes, targets: Nodes) -> dict[str, Floats]:
+def _reasons(model: "Model | Served", sources: Nodes, targets: Nodes) -> dict[str, Floats]:
     def work(span: slice) -> dict[str, Floats]:
         return model.scorer.reasons(sources[span], targets[span]) or {}
 

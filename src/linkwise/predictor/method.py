@@ -83,7 +83,10 @@ class Method(_Options):
         return None if state else state
 
     def outlook(self, graph: Graph, state: State, scores: Floats) -> str:
-        """In words, how far to trust a list with these scores."""
+        """In words, how far to trust a list with these scores.
+
+        A list that was streamed keeps only their number and their sum.
+        """
         if "probabilities" in self.tags:
             return f"The scores of {self.name} are probabilities under its model."
         return f"The scores of {self.name} rank the pairs, but are not probabilities."

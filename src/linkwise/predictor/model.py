@@ -1,24 +1,22 @@
 """A fitted method. It owns labels, validation, chunking and masking for every method."""
 
 import numbers
-import threading
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
-from linkwise import threads
+from linkwise import cluster, threads
 from linkwise.arrays import Array, Floats, Nodes
 from linkwise.errors import InputError, OptionError, UnsupportedError
 from linkwise.graph import Graph
-from linkwise.graph.build import as_numbers
 from linkwise.graph.columns import pair_columns
-from linkwise.graph.labels import MISSING, as_series
 from linkwise.graph.nodes import Side, opposite
 from linkwise.kernels.selection import Mask
 from linkwise.predictor import ranking
 from linkwise.predictor.scorer import Scorer
+from linkwise.predictor.serving import FEW_PAIRS, Limits, Listing, Served, View
+from linkwise.predictor.streaming import Stream, Totals
 
 if TYPE_CHECKING:
     from os import PathLike
@@ -26,12 +24,14 @@ if TYPE_CHECKING:
     from linkwise.predictor.explaining import Explanation
     from linkwise.predictor.method import Method, State
 
+TOP = 100
+
 
 class Model:
     """A method fitted to a graph. Higher scores mean likelier links.
 
     ``relation`` and ``time`` ask about one kind of link or one moment, where the method's scores
-    depend on them.
+    depend on them. ``client`` is a Dask client, or a scheduler's address, to do the work.
     """
 
     def __init__(self, method: "Method", graph: Graph, state: "State") -> None:
@@ -40,12 +40,8 @@ class Model:
 
     def serve(self, graph: Graph, state: "State") -> None:
         """Answer from this graph and state from now on."""
-        with threads.single_blas():
-            self.scorer = self.method.scorer(graph, state)
-        self.graph = graph
-        self.state = state
-        self._ready_to_list = False
-        self._preparing = threading.Lock()
+        self._served = Served(self.method, graph, state)
+        self.graph, self.state, self.scorer = graph, state, self._served.scorer
 
     def __repr__(self) -> str:
         return f"<Model: {self.method.name} on {self.graph.describe()}>"
@@ -53,35 +49,32 @@ class Model:
     def __reduce__(self) -> tuple[Any, ...]:
         return self.method.model, (self.graph, self.state)
 
-    def score(self, pairs: Any, *, relation: Any = None, time: Any = None) -> Floats:
+    def score(
+        self, pairs: Any, *, relation: Any = None, time: Any = None, client: Any = None
+    ) -> Floats:
         """The score of each pair of labels, in the order given."""
-        first, second = pair_columns(pairs)
-        ends: list[tuple[Any, Side]] = [(first, "left"), (second, "right")]
-        sources, targets = threads.run_chunks(
-            lambda e: self.graph.index.locate(*e), ends, "Finding"
-        )
+        served = self._served
+        index, (first, second) = served.graph.index, pair_columns(pairs)
+        if len(first) <= FEW_PAIRS:
+            sources, targets = index.locate(first, "left"), index.locate(second, "right")
+        else:
+            ends: list[tuple[Any, Side]] = [(first, "left"), (second, "right")]
+            sources, targets = threads.run_chunks(lambda e: index.locate(*e), ends, "Finding")
         if (same := sources == targets).any():
-            label = self.graph.index.take(sources[same][:1])[0]
+            label = index.take(sources[same][:1])[0]
             raise InputError(f"The node {label!r} cannot be scored with itself.")
-        return self.score_positions(sources, targets, relation=relation, time=time)
+        with cluster.using(client):
+            return View.of(served, relation, time).scores(sources, targets, spread=True)
 
     def score_positions(
         self, sources: Nodes, targets: Nodes, *, relation: Any = None, time: Any = None
     ) -> Floats:
         """:meth:`score` for positions in ``graph.labels``, which are trusted to be valid."""
-        scorer = self._given(relation, time)
-        scores = np.empty(len(sources))
-
-        def work(span: slice) -> None:
-            scores[span] = scorer.pairs(sources[span], targets[span])
-
-        if len(scores):
-            threads.run_chunks(work, threads.spans(len(scores), scorer.pairs_per_chunk), "Scoring")
-        return scores
+        return View.of(self._served, relation, time).scores(sources, targets)
 
     def recommend(
         self,
-        k: int = 10,
+        k: Any = 10,
         nodes: Any = None,
         *,
         exclude: Any = None,
@@ -89,54 +82,66 @@ class Model:
         side: Side = "left",
         relation: Any = None,
         time: Any = None,
+        min_probability: float | None = None,
+        client: Any = None,
     ) -> pl.DataFrame:
         """The ``k`` likeliest new links of each node: source, target, rank, score.
 
         A node gets fewer if the method has evidence for fewer.
 
         Args:
+            k: ``None`` asks for all that reach ``min_probability``.
             nodes: The nodes to serve, in this order; by default all.
             exclude: Pairs never to offer.
             among: The only targets to offer.
             side: The side of a bipartite graph to serve. The served node is always ``source``.
+            min_probability: The least score to list, if the method's scores are probabilities.
         """
-        index = self.graph.index
-        if nodes is None:
-            sources = index.positions(side)
-        else:
-            sources = index.locate(nodes, side)
-            sources = sources[np.sort(np.unique(sources, return_index=True)[1])]
+        k = _length("k", k, min_probability)
+        with cluster.using(client):
+            listing = self._listing(nodes, exclude, among, side, relation, time, min_probability)
+            return Stream(listing, k).collect()
 
-        def labelled(part: ranking.Ranked) -> pl.DataFrame:
-            source = index.take(part.sources, side)
-            target = index.take(part.targets, opposite(side))
-            columns = {"source": source, "target": target, "rank": part.ranks, "score": part.scores}
-            return pl.DataFrame(columns)
+    def stream(
+        self,
+        k: int | None = 10,
+        nodes: Any = None,
+        *,
+        explain: bool = False,
+        client: Any = None,
+        **limits: Any,
+    ) -> Stream:
+        """:meth:`recommend` in bounded memory: iterate over its frames, or ``write`` them.
 
-        k = positive("k", k)
-        scorer, mask = self.listing(exclude, among, side, relation, time)
-        frames: Iterator[pl.DataFrame] = ranking.per_source(scorer, sources, k, mask, labelled)
-        return pl.concat(frames, rechunk=False)
+        ``explain`` adds a short reason to each row.
+        """
+        k = _length("k", k, limits.get("min_probability"))
+        return Stream(self._listing(nodes, **limits), k, explain, client)
 
     def top(
         self,
-        n: int = 100,
+        n: Any = None,
         *,
         exclude: Any = None,
         among: Any = None,
         side: Side = "left",
         relation: Any = None,
         time: Any = None,
+        min_probability: float | None = None,
+        client: Any = None,
     ) -> pl.DataFrame:
         """The ``n`` likeliest new links of the whole graph: source, target, score.
 
-        An undirected pair appears once. The other arguments are those of :meth:`recommend`.
+        By default these are 100, or all that reach ``min_probability``. An undirected pair appears
+        once. The other arguments are those of :meth:`recommend`.
         """
-        index, n = self.graph.index, positive("n", n)
-        scorer, mask = self.listing(exclude, among, side, relation, time)
-        once = self.graph.directed or self.graph.bipartite
-        best = ranking.overall(scorer, index.positions(side), n, mask, once)
-        source, target = index.take(best.sources, side), index.take(best.targets, opposite(side))
+        n = TOP if n is None and not min_probability else _length("n", n, min_probability)
+        with cluster.using(client):
+            listing = self._listing(None, exclude, among, side, relation, time, min_probability)
+            graph, sources = listing.view.served.graph, listing.sources(cluster.in_use())
+            best = ranking.overall(listing, sources, n, graph.directed or graph.bipartite)
+        source = graph.index.take(best.sources, side)
+        target = graph.index.take(best.targets, opposite(side))
         return pl.DataFrame({"source": source, "target": target, "score": best.scores})
 
     def suspects(self, n: int = 100) -> pl.DataFrame:
@@ -176,66 +181,68 @@ class Model:
 
         save(self, path)
 
-    def outlook(self, links: pl.DataFrame) -> str:
-        """In words, how far to trust a list from :meth:`top` or :meth:`recommend`."""
-        if links.is_empty():
+    def outlook(self, links: pl.DataFrame | Totals) -> str:
+        """In words, how far to trust a list from :meth:`top`, :meth:`recommend` or a stream."""
+        scores = links.as_scores() if isinstance(links, Totals) else links["score"].to_numpy()
+        if not len(scores):
             if self.graph.n_edges == self.graph.n_pairs:
                 return "Every pair is linked already, so no link can be missing."
             return f"{self.method.name} finds no evidence for any link that may be offered."
-        return self.method.outlook(self.graph, self.state, links["score"].to_numpy())
+        return self.method.outlook(self.graph, self.state, scores)
 
-    def listing(
+    def listing(self, **limits: Any) -> tuple[Scorer, Mask]:
+        """The scorer and the mask with which :mod:`ranking` makes lists of positions."""
+        listing = self._listing(**limits)
+        return listing.scorer, listing.mask
+
+    def _listing(
         self,
+        nodes: Any = None,
         exclude: Any = None,
         among: Any = None,
         side: Side = "left",
         relation: Any = None,
         time: Any = None,
-    ) -> tuple[Scorer, Mask]:
-        """The scorer and the mask with which :mod:`ranking` makes lists of positions."""
-        graph, other = self.graph, opposite(side)
-        if side != "left" and not graph.bipartite:
+        min_probability: float | None = None,
+    ) -> Listing:
+        served = self._served
+        index = served.graph.index
+        index.side(side)
+        if side != "left" and not served.graph.bipartite:
             raise OptionError("Only a bipartite graph has sides. Drop 'side' or add 'bipartite'.")
-        with self._preparing:
-            if not self._ready_to_list:
-                self.scorer.prepare_lists()
-                self._ready_to_list = True
-        scorer = self._given(relation, time)
-
-        known = graph
-        if relation is not None:
-            known = graph.keep_records(
-                np.asarray(graph.records.relation == self._relation(relation))
-            )
-        barred = known.adjacency("out")
-        if len(graph.non_links):
-            barred += graph.pair_lists(graph.non_links.source, graph.non_links.target)
-        if exclude is not None:
-            barred += graph.pair_lists(*graph.index.locate_pairs(exclude))
-        allowed = np.zeros(graph.n_nodes, np.bool_)
-        allowed[
-            graph.index.positions(other) if among is None else graph.index.locate(among, other)
-        ] = True
-        return scorer, Mask(barred.indptr, barred.indices, allowed)
-
-    def _given(self, relation: Any, time: Any) -> Scorer:
-        scorer = self.scorer.given(
-            None if relation is None else self._relation(relation),
-            None if time is None else as_numbers(pl.Series([time]), "time")[0],
+        sources = None if nodes is None else index.locate(nodes, side)
+        if sources is not None and len(sources) > 1:
+            sources = sources[np.sort(np.unique(sources, return_index=True)[1])]
+        limits = Limits(
+            side,
+            sources,
+            None if exclude is None else index.locate_pairs(exclude),
+            None if among is None else index.locate(among, opposite(side)),
+            least_probability(self.method, min_probability),
         )
-        if scorer is None:
-            asked = "time" if relation is None else "relation"
-            raise UnsupportedError(f"The scores of {self.method.name} do not depend on a {asked}.")
-        return scorer
+        served.prepare_lists()
+        return Listing(View.of(served, relation, time), limits)
 
     def _relation(self, relation: Any) -> int:
-        relations = self.graph.relations
-        if relations is None:
-            raise OptionError("The graph has no relations. Name their column when reading it.")
-        position = int(relations.find(as_series([relation]))[0])
-        if position == MISSING:
-            raise InputError(f"There is no relation {relation!r}.{relations.hint(relation)}")
-        return position
+        return self._served.relation(relation)
+
+
+def least_probability(method: "Method", value: Any) -> float | None:
+    """``min_probability``, if it is one and the method can honour it."""
+    if value is None:
+        return None
+    if not isinstance(value, numbers.Real) or isinstance(value, bool) or not 0 <= float(value) <= 1:
+        raise OptionError(f"A least probability lies from 0 to 1, such as 0.5, not {value!r}.")
+    if "probabilities" not in method.tags:
+        raise UnsupportedError(
+            f"The scores of {method.name} are not probabilities, so none can be the least. Ask "
+            "for a number of pairs instead, or use auto."
+        )
+    return float(value)
+
+
+def _length(name: str, value: Any, min_probability: Any) -> int | None:
+    return None if value is None and min_probability else positive(name, value)
 
 
 def positive(name: str, value: Any) -> int:

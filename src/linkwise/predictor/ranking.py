@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from linkwise import threads
+from linkwise import cluster, threads
 from linkwise.arrays import Array, Floats, Nodes, Offsets, offsets
 from linkwise.graph.records import pair_keys
 from linkwise.kernels.selection import Mask
@@ -13,10 +13,12 @@ from linkwise.predictor.scorer import Scorer
 
 Result = TypeVar("Result")
 
-_ENTRIES_PER_CHUNK = 1 << 21
+_ENTRIES_PER_CHUNK = 1 << 20
 _FEWEST_CHUNKS = 12
 _FEWEST_SOURCES = 32
+_BRIEF_SOURCES = 4
 _FIRST_DEPTH = 8
+_DEEPENING = 4
 
 
 class Ranked(NamedTuple):
@@ -35,29 +37,87 @@ class Ranked(NamedTuple):
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
+class Lister:
+    """A scorer with what its lists may hold: no masked pair, and no score below ``least``.
+
+    A depth ``k`` of ``None`` asks for every pair that reaches ``least``.
+    """
+
+    def __init__(
+        self, scorer: Scorer, mask: Mask, least: float | None = None, n_targets: int | None = None
+    ) -> None:
+        self.scorer, self.mask, self.least = scorer, mask, least
+        self.n_targets = int(np.count_nonzero(mask.allowed)) if n_targets is None else n_targets
+
+    def depth(self, k: int | None) -> int:
+        return max(1, min(k or _FIRST_DEPTH, self.n_targets))
+
+    def chunk_size(self, n_sources: int, k: int | None) -> int:
+        return chunk_size(self.scorer, n_sources, self.depth(k))
+
+    def ranked(self, sources: Nodes, k: int | None) -> Ranked:
+        """The lists of one chunk of sources."""
+        if k is not None:
+            return self._best(sources, self.depth(k))
+        depth, parts, left = self.depth(k), [], sources
+        while True:
+            size = chunk_size(self.scorer, len(sources), depth)
+            lists = Ranked.joined(
+                [self._best(left[s], depth) for s in threads.spans(len(left), size)]
+            )
+            left = lists.sources[(lists.ranks == depth) & (depth < self.n_targets)]
+            parts.append(lists.take(~np.isin(lists.sources, left)))
+            if not len(left):
+                break
+            depth = self.depth(depth * _DEEPENING)
+        lists, order = Ranked.joined(parts), np.argsort(sources)
+        places = order[np.searchsorted(sources, lists.sources, sorter=order)]
+        return lists.take(np.argsort(places, kind="stable"))
+
+    def per_source(
+        self, sources: Nodes, k: int | None, finish: Callable[[Ranked], Result], spread: bool = True
+    ) -> Iterator[Result]:
+        """``finish`` of each chunk's lists, in order; ``spread`` lets a cluster take the chunks."""
+        spans = threads.spans(len(sources), self.chunk_size(len(sources), k))
+        return (cluster.spread if spread else threads.map_chunks)(
+            lambda chunk: finish(self.ranked(chunk, k)),
+            [sources[span] for span in spans],
+            "Ranking",
+            len(sources) <= _BRIEF_SOURCES,
+        )
+
+    def _best(self, sources: Nodes, k: int) -> Ranked:
+        threads.checkpoint()
+        counts, targets, scores = self.scorer.best(sources, k, self.mask)
+        ranks = np.arange(1, len(targets) + 1, dtype=np.int32)
+        ranks -= np.repeat(offsets(counts)[:-1].astype(np.int32), counts)
+        lists = Ranked(np.repeat(sources, counts), targets, ranks, scores)
+        return lists if self.least is None else lists.take(scores >= self.least)
+
+
+def chunk_size(scorer: Scorer, n_sources: int, k: int) -> int:
+    """Sources for one chunk: it is short and small, and even a small job has several."""
+    even = max(_FEWEST_SOURCES, -(-n_sources // _FEWEST_CHUNKS))
+    return max(1, min(scorer.sources_per_chunk, _ENTRIES_PER_CHUNK // k, even))
+
+
 def per_source(
     scorer: Scorer, sources: Nodes, k: int, mask: Mask, finish: Callable[[Ranked], Result]
 ) -> Iterator[Result]:
-    """``finish`` of each chunk of the sources' best ``k`` targets, in the order of the sources."""
-    k = max(1, min(k, int(np.count_nonzero(mask.allowed))))
-    even = max(_FEWEST_SOURCES, -(-len(sources) // _FEWEST_CHUNKS))
-    size = max(1, min(scorer.sources_per_chunk, _ENTRIES_PER_CHUNK // k, even))
-
-    def work(span: slice) -> Result:
-        counts, targets, scores = scorer.best(sources[span], k, mask)
-        ranks = np.arange(1, len(targets) + 1, dtype=np.int32)
-        ranks -= np.repeat(offsets(counts)[:-1].astype(np.int32), counts)
-        return finish(Ranked(np.repeat(sources[span], counts), targets, ranks, scores))
-
-    return threads.map_chunks(work, threads.spans(len(sources), size), "Ranking")
+    """``finish`` of each chunk of the sources' best ``k`` targets, on this machine's threads."""
+    return Lister(scorer, mask).per_source(sources, k, finish, spread=False)
 
 
-def overall(scorer: Scorer, sources: Nodes, n: int, mask: Mask, directed: bool) -> Ranked:
-    """The best ``n`` pairs, by score, then source, then rank.
+def overall(lister: Lister, sources: Nodes, n: int | None, directed: bool) -> Ranked:
+    """The best ``n`` pairs, or all that the lister allows, by score, then source, then rank.
 
     Every source gives a short list. One whose last entry is still among the best ``n`` may have
     more to give, and is asked for a longer list, until no such source is left.
     """
+    if n is None:
+        best = Ranked.joined(list(lister.per_source(sources, None, lambda pairs: pairs)))
+        best = best.take(_in_order(best))
+        return best.take(_first_of_each_pair(best, directed))
 
     def shortlist(pairs: Ranked) -> Ranked:
         # A pair may be listed from both of its ends, so 2n entries are sure to hold n pairs.
@@ -71,7 +131,7 @@ def overall(scorer: Scorer, sources: Nodes, n: int, mask: Mask, directed: bool) 
     best = Ranked._make([*np.empty((3, 0), np.int32), np.empty(0)])
     while len(sources):
         parts, held = [best.take(~np.isin(best.sources, sources))], 0
-        for part in per_source(scorer, sources, k, mask, shortlist):
+        for part in lister.per_source(sources, k, shortlist):
             parts.append(part)
             held += len(part.scores)
             if held > 4 * n:
@@ -82,7 +142,7 @@ def overall(scorer: Scorer, sources: Nodes, n: int, mask: Mask, directed: bool) 
         if len(firsts) == n:
             best = best.take(np.arange(firsts[-1] + 1))
         sources = np.sort(best.sources[best.ranks == k])
-        k *= 4
+        k *= _DEEPENING
     return best.take(_first_of_each_pair(best, directed))
 
 

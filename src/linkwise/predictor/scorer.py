@@ -1,11 +1,16 @@
 """The part of a model that works on positions."""
 
+from collections.abc import Callable, Iterator, Sequence
 from typing import Self
 
 import numpy as np
 
+from linkwise import threads
 from linkwise.arrays import Array, Floats, Nodes, offsets
 from linkwise.kernels.selection import Lists, Mask, best_of_runs
+
+Runner = Callable[[str, Sequence[tuple[Array, ...]]], Iterator[Floats]]
+"""Calls the scorer's method of this name with each chunk's arguments, wherever chunks run."""
 
 
 class Scorer:
@@ -18,6 +23,8 @@ class Scorer:
     pairs_per_chunk = 1 << 17
     sources_per_chunk = 1 << 10
     """Sized so that a chunk takes well under a second."""
+    most_scanned_pairs = np.inf
+    """If lists score every allowed target: the most pairs that one call may cover."""
     floor = -np.inf
     """A score at or below this means no evidence, and keeps the pair off every list."""
 
@@ -30,6 +37,14 @@ class Scorer:
 
     def pairs(self, sources: Nodes, targets: Nodes) -> Floats:
         raise NotImplementedError
+
+    def many(self, sources: Nodes, targets: Nodes, run: Runner) -> Floats:
+        """:meth:`pairs` for any number of them, which it cuts into chunks."""
+        scores, spans = np.empty(len(sources)), threads.spans(len(sources), self.pairs_per_chunk)
+        chunks = [(sources[span], targets[span]) for span in spans]
+        for span, own in zip(spans, run("pairs", chunks), strict=True):
+            scores[span] = own
+        return scores
 
     def as_absent(self, sources: Nodes, targets: Nodes) -> Floats | None:
         """The score of each existing link as if it alone were absent, if there is a direct way."""

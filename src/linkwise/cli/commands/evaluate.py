@@ -136,7 +136,7 @@ def _by_method(texts: tuple[str, ...], names: list[str], several: bool) -> dict[
     from linkwise.predictor.options import options_of
 
     found: dict[str, dict[str, Any]] = {}
-    for key, text in options.MethodChoice(None, texts, None, None).settings().items():
+    for key, text in options.MethodChoice(None, texts).settings().items():
         method, _, option = key.rpartition(".")
         option = option.replace("-", "_")
         classes = list(map(registry.method_class, [method] if method else names))

@@ -20,6 +20,12 @@ _COUNT = click.IntRange(min=1)
 @click.command("predict")
 @click.option("--top", type=_COUNT, metavar="N", help=f"The N best pairs.  [default: {_TOP}]")
 @click.option("--per-node", type=_COUNT, metavar="K", help="The K best for each node instead.")
+@click.option(
+    "--min-probability",
+    type=float,
+    metavar="P",
+    help="Only pairs at least this likely; alone, all of them.",
+)
 @click.option("--for", "served", metavar="NODE", multiple=True, help="Only this node; repeatable.")
 @click.option("--exclude", type=options.InputFile(), help="A file of pairs never to offer.")
 @click.option("--among", type=options.InputFile(), help="A file of the only targets to offer.")
@@ -38,6 +44,7 @@ def command(
     occasion: options.Occasion,
     top: int | None,
     per_node: int | None,
+    min_probability: float | None,
     served: tuple[str, ...],
     exclude: str | None,
     among: str | None,
@@ -49,29 +56,41 @@ def command(
     from linkwise.graph.nodes import opposite
     from linkwise.io.reading import read_nodes, read_pairs
     from linkwise.predictor.explaining import with_reasons
+    from linkwise.predictor.model import least_probability
 
     if top and per_node:
         raise OptionError("Choose one of --top and --per-node.")
     # Everything that names nodes is checked before the fit, which may take long.
-    network, fit = choice.open(graph)
+    network, fit = choice.open(graph, check=lambda m: least_probability(m, min_probability))
     nodes = network.index.from_text(served, side) if served else None
     barred = read_pairs(exclude, network) if exclude else None
     allowed = read_nodes(among, network, opposite(side)) if among else None
 
-    model, asked = fit(), occasion.keywords(network)
+    model, limits = fit(), occasion.keywords(network)
+    limits |= {"exclude": barred, "among": allowed, "side": side}
+    limits["min_probability"] = min_probability
     if per_node or served:
-        k = per_node or top or _PER_NODE
-        links = model.recommend(k, nodes, exclude=barred, among=allowed, side=side, **asked)
+        k = per_node or top or (None if min_probability else _PER_NODE)
+        links = model.recommend(k, nodes, **limits)
     else:
-        links = model.top(top or _TOP, exclude=barred, among=allowed, side=side, **asked)
-    report(model, with_reasons(model, links, side) if explain else links, output, side)
+        links = model.top(top or (None if min_probability else _TOP), **limits)
+    report(
+        model, with_reasons(model, links, side) if explain else links, output, side, min_probability
+    )
 
 
 def report(
-    model: "Model", links: "pl.DataFrame", output: Path | None = None, side: "Side" = "left"
+    model: "Model",
+    links: "pl.DataFrame",
+    output: Path | None = None,
+    side: "Side" = "left",
+    least: float | None = None,
 ) -> None:
     """Give the list, and say how far it can be trusted."""
     from linkwise.cli.output import emit
 
     emit(links, output, model.graph, side)
-    progress.note(model.outlook(links))
+    if least and links.is_empty():
+        progress.note(f"No pair reaches a probability of {least:g}. Lower --min-probability.")
+    else:
+        progress.note(model.outlook(links))
