@@ -2,12 +2,13 @@
 
 import importlib
 import io
-import os
 import pkgutil
 import sys
+from typing import Any
 
 import click
 
+from linkwise import interrupts
 from linkwise.cli import commands
 from linkwise.errors import LinkwiseError
 from linkwise.text import printable
@@ -43,10 +44,22 @@ def run(arguments: list[str] | None = None) -> int:
     return 1
 
 
+def _stoppable(callback: Any) -> Any:
+    """After the parsing, so that --help stays quick."""
+
+    def call(**values: Any) -> Any:
+        interrupts.stop_at_once()
+        return callback(**values)
+
+    return call
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that lacks a letter
+    for command in cli.commands.values():
+        command.callback = _stoppable(command.callback)
     status = run()
     if status == _INTERRUPTED:
-        os._exit(status)  # A normal exit would wait for the chunks that are still running.
+        interrupts.end()
     sys.exit(status)

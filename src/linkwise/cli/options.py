@@ -260,21 +260,30 @@ def cluster_option(command: Command) -> Command:
     return click.option("--cluster", "address", metavar="ADDRESS", help=words)(connected)
 
 
-def output_to(*endings: str, help: str = "", required: bool = False) -> Decorator:
-    """``-o FILE`` with one of these endings, or with any. It is checked before any work."""
+def output_to(
+    *endings: str, help: str = "", required: bool = False, folders: bool = False
+) -> Decorator:
+    """``-o FILE`` with one of these endings, or with any. It is checked before any work.
+
+    With ``folders`` it may name a folder, which the command gets as ``folder``.
+    """
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
-        def checked(output: Path | None, **values: Any) -> Any:
-            if output is not None:
-                from linkwise.io.writing import check_destination
+        def checked(output: str | None, **values: Any) -> Any:
+            from linkwise.io.writing import check_destination, check_folder, is_folder
 
-                inputs = click.get_current_context().meta.get("inputs", [])
-                check_destination(output, inputs, endings)
-            return command(output=output, **values)
+            inputs = click.get_current_context().meta.get("inputs", [])
+            file = folder = None
+            if output is not None and folders and is_folder(output):
+                check_folder(folder := Path(output).expanduser(), inputs)
+            elif output is not None:
+                check_destination(file := Path(output).expanduser(), inputs, endings)
+            return command(output=file, **values, **({"folder": folder} if folders else {}))
 
-        path = click.Path(dir_okay=False, path_type=Path)
+        path = click.Path(dir_okay=folders)
         text = help or f"Write to a file: {' '.join(endings)}"
+        text += "; with --per-node, also FOLDER/ for partitioned Parquet" * folders
         return click.option("-o", "--output", type=path, required=required, help=text)(checked)
 
     return decorate

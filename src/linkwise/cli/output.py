@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -11,6 +11,9 @@ from linkwise.graph import Graph
 from linkwise.graph.nodes import Side
 from linkwise.io.writing import write, write_text
 from linkwise.text import count, printable
+
+if TYPE_CHECKING:
+    from linkwise.predictor.streaming import Stream, Totals
 
 _MOST_ROWS_SHOWN = 2000
 
@@ -23,13 +26,33 @@ def emit(
         write(frame, output, graph, side)
         progress.note(f"Wrote {count(frame.height, 'row')} to {output}.")
     elif sys.stdout.isatty():
-        _show(frame)
+        _show(frame, frame.height)
     else:
         write_text(frame, sys.stdout.buffer)
         sys.stdout.flush()
 
 
-def _show(frame: pl.DataFrame) -> None:
+def emit_stream(stream: "Stream", output: Path | str | None) -> "Totals":
+    """:func:`emit` for lists that are still to be made."""
+    from linkwise.io.streamed import print_stream
+    from linkwise.predictor.streaming import Totals
+
+    if output is not None:
+        totals = stream.write(output)
+        progress.note(f"Wrote {count(totals.rows, 'row')} to {output}.")
+        return totals
+    if not sys.stdout.isatty():
+        return print_stream(stream, sys.stdout.buffer)
+    totals, first = Totals(), []
+    for frame in stream:
+        if totals.rows < _MOST_ROWS_SHOWN:
+            first.append(frame)
+        totals = totals.plus(Totals.of(frame))
+    _show(pl.concat(first), totals.rows)
+    return totals
+
+
+def _show(frame: pl.DataFrame, rows: int) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -42,8 +65,8 @@ def _show(frame: pl.DataFrame) -> None:
     for row in frame.head(_MOST_ROWS_SHOWN).iter_rows():
         table.add_row(*(Text(_cell(value)) for value in row))
     Console().print(table)
-    if frame.height > _MOST_ROWS_SHOWN:
-        print(f"... and {count(frame.height - _MOST_ROWS_SHOWN, 'more row')}; use -o or a pipe.")
+    if rows > _MOST_ROWS_SHOWN:
+        print(f"... and {count(rows - _MOST_ROWS_SHOWN, 'more row')}; use -o or a pipe.")
 
 
 def _cell(value: object) -> str:

@@ -5,51 +5,34 @@ worker directly and once. A worker that lacks one, because it is new or was rest
 place of a result, is sent it, and the chunk is run again.
 """
 
-import io
 import pickle
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
+from contextlib import suppress
 from typing import Any
 
-import cloudpickle
 from distributed import Client, Future, KilledWorker
 
 from linkwise import progress
-from linkwise.cluster import Chunk, Parcel, Result, working
+from linkwise.cluster import Chunk, Result, working
 from linkwise.cluster.connecting import worker_threads
+from linkwise.cluster.packing import pack, unpack
 from linkwise.errors import ClusterError
 
 _CHUNKS_AHEAD_PER_THREAD = 8
 _POLL_SECONDS = 0.25
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """Leaves parcels out, and notes them."""
-
-    def __init__(self, out: io.BytesIO, parcels: dict[str, Any]) -> None:
-        super().__init__(out)
-        self._parcels = parcels
-
-    def persistent_id(self, value: Any) -> str | None:
-        if not isinstance(value, Parcel):
-            return None
-        self._parcels[value.key] = value
-        return value.key
-
-
 class _Job:
     def __init__(self, client: Client, work: Callable[[Any], Any]) -> None:
         self.client, self.key = client, uuid.uuid4().hex
         self._parcels: dict[str, Any] = {}
-        self._packed: dict[str, bytes] = {}
-        out = io.BytesIO()
         try:
-            _Pickler(out, self._parcels).dump(work)
+            self._work = pack(work, self._parcels)
         except (pickle.PicklingError, TypeError) as error:
             raise ClusterError(f"This work cannot be sent to a cluster: {error}.") from error
-        self._packed[self.key] = out.getvalue()
         self.keys = [*self._parcels, self.key]
 
     def supply(self) -> None:
@@ -57,16 +40,17 @@ class _Job:
         lacking = self.client.run(working.lacking, self.keys, on_error="ignore")
         for key in self.keys:
             if workers := [address for address, keys in lacking.items() if key in keys]:
-                content = self._packed.get(key) or cloudpickle.dumps(self._parcels[key])
+                content = self._work if key == self.key else pack(self._parcels[key])
                 self.client.run(working.keep, key, content, workers=workers, on_error="ignore")
 
     def submit(self, chunk: Any) -> "Future[Any]":
         name = f"linkwise-{uuid.uuid4().hex}"
-        return self.client.submit(working.run, tuple(self.keys), cloudpickle.dumps(chunk), key=name)
+        return self.client.submit(working.run, tuple(self.keys), pack(chunk), key=name)
 
     def close(self) -> None:
         if self.client.status == "running":
-            self.client.run(working.drop, self.key, on_error="ignore")
+            with suppress(OSError):
+                self.client.run(working.drop, self.key, on_error="ignore")
 
 
 def map_chunks(
@@ -96,8 +80,11 @@ def map_chunks(
                     running[0] = chunk, job.submit(chunk)
                     continue
                 running.popleft()
+                result, error = unpack(outcome)
+                if error is not None:
+                    raise error
                 advance(1)
-                yield working.unpacked(outcome)
+                yield result
     finally:
         running.clear()  # Dask cancels a task when nothing refers to it.
         job.close()

@@ -1,19 +1,20 @@
 """What a Dask worker runs: it keeps what it was sent, and works on one chunk at a time."""
 
-import io
-import pickle
 import threading
 import time
+import traceback
 from collections.abc import Sequence
 from typing import Any
 
-import cloudpickle
 from distributed import get_worker
 
 from linkwise import threads
+from linkwise.cluster.packing import pack, unpack
 
 _IDLE_SECONDS = 300.0
 """What no chunk has used for this long is forgotten, since a client may vanish without a word."""
+_LATEST, _GRACE_SECONDS = 3, 5.0
+"""A newcomer also pushes out all but the latest few, unless they are in use."""
 
 
 class _Kept:
@@ -27,18 +28,9 @@ class _Kept:
     def opened(self, parcels: dict[str, Any]) -> Any:
         with self._lock:
             if self._content is not None:
-                self._value = _Unpickler(self._content, parcels).load()
+                self._value = unpack(self._content, parcels)
                 self._content = None
         return self._value
-
-
-class _Unpickler(pickle.Unpickler):
-    def __init__(self, content: bytes, parcels: dict[str, Any]) -> None:
-        super().__init__(io.BytesIO(content))
-        self._parcels = parcels
-
-    def persistent_load(self, key: str) -> Any:
-        return self._parcels[key]
 
 
 _kept: dict[str, _Kept] = {}
@@ -57,6 +49,9 @@ def keep(key: str, content: bytes, dask_worker: Any) -> None:
         else:
             drop(key)
 
+    for old, kept in list(_kept.items())[:-_LATEST]:
+        if not kept.users and time.monotonic() > kept.last_used + _GRACE_SECONDS:
+            drop(old)
     _kept.setdefault(key, _Kept(content))
     expire()
 
@@ -66,7 +61,7 @@ def drop(key: str) -> None:
 
 
 def run(keys: Sequence[str], chunk: bytes) -> bytes | None:
-    """The outcome of a chunk, or ``None`` if something is lacking. The last key is the work's."""
+    """A chunk's result and error, or ``None`` if a key is lacking. The last is the work's."""
     needed = [kept for key in keys if (kept := _kept.get(key))]
     if len(needed) < len(keys):
         return None
@@ -76,19 +71,12 @@ def run(keys: Sequence[str], chunk: bytes) -> bytes | None:
             opened: dict[str, Any] = {}
             for key, kept in zip(keys, needed, strict=True):
                 opened[key] = kept.opened(opened)
-            return cloudpickle.dumps((opened[keys[-1]](pickle.loads(chunk)), None))
+            return pack((opened[keys[-1]](unpack(chunk)), None))
     except Exception as error:  # It belongs to the caller, and is no fault of the cluster's.
-        return cloudpickle.dumps((None, error))
+        error.add_note(f"On a worker:\n{traceback.format_exc()}")
+        return pack((None, error))
     finally:
         _count(needed, -1)
-
-
-def unpacked(outcome: bytes) -> Any:
-    """The result in an outcome of :func:`run`, whose error it raises."""
-    result, error = pickle.loads(outcome)
-    if error is not None:
-        raise error
-    return result
 
 
 def _count(needed: list[_Kept], users: int) -> None:

@@ -1,10 +1,11 @@
 """Every entrant on every split."""
 
+import itertools
 from collections.abc import Mapping
 from contextlib import nullcontext
 from typing import Any
 
-from linkwise import progress
+from linkwise import cluster, progress
 from linkwise.errors import LinkwiseError, OptionError
 from linkwise.evaluation.defaults import default_methods
 from linkwise.evaluation.entrants import Entrant, entrants
@@ -13,6 +14,7 @@ from linkwise.evaluation.measuring import Run, Yardstick, run
 from linkwise.evaluation.protocol import Protocol, Trial
 from linkwise.evaluation.result import Evaluation
 from linkwise.io.reading import open_graph
+from linkwise.predictor import Method
 from linkwise.predictor.model import positive
 
 _ONE_BAR_UP_TO_LINKS = 50_000
@@ -34,6 +36,7 @@ def evaluate(
     scores: Mapping[str, Any] | None = None,
     lists: bool = True,
     exact: bool = False,
+    client: Any = None,
     **protocol: Any,
 ) -> Evaluation:
     """Hide some links, and measure how well each method finds them.
@@ -51,6 +54,7 @@ def evaluate(
         scores: By name, a file or frame in which another program scored the pairs of ``split``.
         lists: With sampled negatives, ``False`` skips the metrics that rank all non-links.
         exact: Score every pair rather than estimate the tail of a large ranking from a sample.
+        client: A Dask client, or a scheduler's address, to run the methods and splits.
         protocol: ``split``, ``test_share``, ``repeats``, ``negatives``, ``seed`` and the other
             fields of :class:`~linkwise.evaluation.protocol.Protocol`.
 
@@ -73,30 +77,48 @@ def evaluate(
     if not field or len({entrant.name for entrant in field}) < len(field):
         raise OptionError("Name at least one method to evaluate, and give each a different name.")
 
-    runs, failures = _run_all(field, trials, plan, yardstick)
+    with cluster.using(client):
+        runs, failures = _run_all(field, trials, plan, yardstick)
     return Evaluation(network, plan, yardstick, trials, runs, failures, rank_by)
 
 
 def _run_all(
     field: list[Entrant], trials: list[Trial], plan: Protocol, yardstick: Yardstick
 ) -> tuple[dict[str, list[Run]], dict[str, str]]:
-    runs: dict[str, list[Run]] = {}
+    def attempt(job: tuple[Entrant, int]) -> Run | str:
+        try:
+            return run(job[0], trials[job[1]], plan, yardstick)
+        except Exception as error:  # whatever one method does, it costs only its own row
+            kind = "" if isinstance(error, LinkwiseError) else f"{type(error).__name__}: "
+            return f"{kind}{error}"
+
+    # The user's own code stays here, where it is sure to be importable.
+    sent = [entrant for entrant in field if cluster.in_use() and _built_in(entrant)]
+    jobs = list(itertools.product(sent, range(len(trials))))
+    outcomes = (
+        dict(zip(jobs, cluster.spread(attempt, jobs, "Evaluating"), strict=True)) if jobs else {}
+    )
+
+    runs: dict[str, list[Run]] = {entrant.name: [] for entrant in field}
     failures: dict[str, str] = {}
     # On a large graph one run is long, so each is announced and shows its own progress.
     large = trials[0].split.train.n_edges > _ONE_BAR_UP_TO_LINKS
     bar = progress.track("Evaluating", len(field) * len(trials))
     with nullcontext(lambda done: None) if large else bar as advance:
         for number, entrant in enumerate(field, 1):
-            if large:
+            if large and entrant not in sent:
                 progress.note(f"Evaluating {entrant.name} ({number} of {len(field)}).")
-            done: list[Run] = []
-            try:
-                for trial in trials:
-                    done.append(run(entrant, trial, plan, yardstick))
-                    advance(1)
-                runs[entrant.name] = done
-            except Exception as error:  # whatever one method does, it costs only its own row
-                kind = "" if isinstance(error, LinkwiseError) else f"{type(error).__name__}: "
-                failures[entrant.name] = f"{kind}{error}"
-                advance(len(trials) - len(done))
+            for trial in range(len(trials)):
+                outcome = outcomes.get((entrant, trial)) or attempt((entrant, trial))
+                if isinstance(outcome, str):
+                    failures[entrant.name] = outcome
+                    advance(len(trials) - len(runs.pop(entrant.name)))
+                    break
+                runs[entrant.name].append(outcome)
+                advance(1)
     return runs, failures
+
+
+def _built_in(entrant: Entrant) -> bool:
+    own = type(entrant.scorer).__module__.startswith("linkwise.")
+    return own and isinstance(entrant.scorer, Method)

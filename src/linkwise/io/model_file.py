@@ -4,9 +4,11 @@ import dataclasses
 import datetime
 import hashlib
 import io
+import itertools
 import json
 import math
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +26,7 @@ from linkwise.graph.records import Records, pair_keys
 from linkwise.io.source import DAMAGE, MODEL_MEMBER, FileOptions, FilePath, Source
 from linkwise.io.writing import replacing
 from linkwise.predictor import Model
+from linkwise.predictor.serving import Served
 
 VERSION = 1
 
@@ -52,6 +55,19 @@ _TAGGED: dict[str, tuple[type, Any, Any]] = {
 
 
 def save(model: Model, path: FilePath) -> None:
+    members = _members_of(model)
+    members = itertools.chain([next(members)], members)  # a refusal comes before the draft
+    with replacing(Path(path).expanduser()) as draft, zipfile.ZipFile(draft, "w") as archive:
+        for member, content in members:
+            archive.writestr(zipfile.ZipInfo(member), content)  # without the time of writing
+
+
+def digest(model: Model | Served) -> str:
+    """The digest that the model's file would hold."""
+    return next(content for name, content in _members_of(model) if name == _DIGEST).decode()
+
+
+def _members_of(model: Model | Served) -> Iterator[tuple[str, bytes]]:
     method, graph = model.method, model.graph
     name = getattr(method, "name", None)
     if name not in registry.families() or registry.method_class(name) is not type(method):
@@ -65,19 +81,18 @@ def save(model: Model, path: FilePath) -> None:
         "graph": _graph_parts(graph, arrays),
     }
     digest = hashlib.sha256()
-    with replacing(Path(path).expanduser()) as draft, zipfile.ZipFile(draft, "w") as archive:
 
-        def add(member: str, content: bytes) -> None:
-            digest.update(member.encode())
-            digest.update(content)
-            archive.writestr(zipfile.ZipInfo(member), content)  # without the time of writing
+    def counted(member: str, content: bytes) -> tuple[str, bytes]:
+        digest.update(member.encode())
+        digest.update(content)
+        return member, content
 
-        add(MODEL_MEMBER, json.dumps(description).encode())
-        for key, array in arrays.items():
-            content = io.BytesIO()
-            np.save(content, array, allow_pickle=False)
-            add(f"{key}.npy", content.getvalue())
-        add(_DIGEST, digest.hexdigest().encode())
+    yield counted(MODEL_MEMBER, json.dumps(description).encode())
+    for key, array in arrays.items():
+        content = io.BytesIO()
+        np.save(content, array, allow_pickle=False)
+        yield counted(f"{key}.npy", content.getvalue())
+    yield _DIGEST, digest.hexdigest().encode()
 
 
 def load(path: FilePath | Source) -> Model:

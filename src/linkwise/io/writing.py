@@ -1,11 +1,13 @@
 """Results to files, whole or not at all, with labels that stay text."""
 
+import functools
 import io
 import itertools
 import os
+import re
 import shutil
 import tempfile
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -13,7 +15,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 import polars as pl
 
-from linkwise import progress
+from linkwise import interrupts, progress, threads
 from linkwise.errors import InputError, OptionError
 from linkwise.graph.labels import as_text
 from linkwise.graph.nodes import Side
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
     from linkwise.graph import Graph
 
 _LABELS = ("source", "target", "node", "relation")
+_PART = re.compile(r"part-\d+\.parquet")
 _ROWS_PER_WRITE = 1 << 18
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1 << 20, 1 << 14, 32_767
 
@@ -33,17 +36,39 @@ def check_destination(path: Path, inputs: Sequence[str], endings: Collection[str
     """Refuse, before any work is done, a file that cannot or must not be written."""
     if endings and path.suffix.lower() not in endings:
         raise OptionError(f"Cannot write {path}: its name must end in {', '.join(endings)}.")
-    folder = path.resolve().parent
-    if not folder.is_dir():
-        raise InputError(f"There is no folder {path.parent} to write into.")
+    check_parent(path)
     if path.exists() and not path.is_file():
         raise InputError(f"Cannot write {path}: it is not an ordinary file.")
-    if not os.access(folder, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
-        raise InputError(f"Cannot write {path}: permission is denied.")
     for name in inputs if path.exists() else ():
         read = Path("/dev/stdin" if name == "-" else name).expanduser()
         if read.exists() and path.samefile(read):
             raise InputError(f"{path} is an input, and would be lost. Write to another file.")
+
+
+def is_folder(path: str | PathLike[str]) -> bool:
+    return os.fspath(path).endswith(("/", os.sep)) or Path(path).expanduser().is_dir()
+
+
+def check_folder(path: Path, inputs: Sequence[str] = ()) -> None:
+    """Refuse a folder that cannot be made, or that holds anything but an earlier result."""
+    target = path.resolve()
+    check_parent(path)
+    if not target.exists():
+        return
+    if not target.is_dir() or target == Path.cwd() or target.is_mount():
+        raise InputError(f"Cannot replace {path} by a folder of results. Name a new folder.")
+    if not all(_PART.fullmatch(file.name) and file.is_file() for file in target.iterdir()):
+        raise InputError(f"The folder {path} holds other files. Name a new folder, or a file.")
+    if any(Path(name).expanduser().resolve().parent == target for name in inputs):
+        raise InputError(f"{path} holds an input, which would be lost. Name a new folder.")
+
+
+def check_parent(path: Path) -> None:
+    folder = path.resolve().parent
+    if not folder.is_dir():
+        raise InputError(f"There is no folder {path.parent} to write into.")
+    if not os.access(folder, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
+        raise InputError(f"Cannot write {path}: permission is denied.")
 
 
 @contextmanager
@@ -51,11 +76,13 @@ def replacing(path: Path) -> Iterator[Path]:
     """A draft to write, which takes the place of ``path`` only if all goes well."""
     check_destination(path, [])
     target = path.resolve()
-    with tempfile.TemporaryDirectory(prefix=".linkwise-", dir=target.parent) as folder:
+    with (
+        interrupts.raising(),
+        tempfile.TemporaryDirectory(prefix=".linkwise-", dir=target.parent) as folder,
+    ):
         draft = Path(folder) / path.name
         yield draft
-        with draft.open("rb+") as written:
-            os.fsync(written.fileno())
+        threads.run_chunks(flush_to_disk, [draft], "Writing")
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
@@ -75,22 +102,59 @@ def write(
     path = Path(path).expanduser()
     check_destination(path, [], TABLE_ENDINGS if graph is None else NETWORK_ENDINGS)
     ending = path.suffix.lower()
-    with replacing(path) as draft, draft.open("wb") as out:
+    with replacing(path) as draft:
         if ending == ".graphml" and graph is not None:
             from linkwise.io.marked_graphml import write_graphml
 
-            write_graphml(out, graph, frame, side)
-        elif ending in (".csv", ".tsv"):
-            write_text(frame, out, "," if ending == ".csv" else "\t")
+            with draft.open("wb") as out:
+                write_graphml(out, graph, frame, side)
+        elif ending == ".xlsx":
+            content = io.BytesIO()  # The library disguises the error of a full disk.
+            _write_workbook(without_objects(frame), content, draft.parent)
+            draft.write_bytes(content.getbuffer())
         else:
-            # Through memory, since these libraries disguise the error of a full disk.
-            content = io.BytesIO()
             frame = without_objects(frame)
-            if ending == ".xlsx":
-                _write_workbook(frame, content, draft.parent)
-            else:
-                (frame.write_json if ending == ".json" else frame.write_parquet)(content)
-            out.write(content.getbuffer())
+            _write_table(frame.lazy(), [frame], draft, like_comments(frame.to_series(0)))
+
+
+def join_files(files: Sequence[Path], path: Path, quoted: bool) -> None:
+    """:func:`write` for the rows of some Arrow files, in bounded memory."""
+    whole = pl.scan_ipc(list(files), glob=False, hive_partitioning=False)
+    with replacing(path) as draft:
+        _write_table(whole, (pl.read_ipc(file.read_bytes()) for file in files), draft, quoted)
+
+
+def flush_to_disk(path: Path) -> None:
+    with path.open("rb+") as written:
+        os.fsync(written.fileno())
+
+
+def _write_table(
+    whole: pl.LazyFrame, frames: Iterable[pl.DataFrame], path: Path, quoted: bool
+) -> None:
+    """``frames`` holds the rows of ``whole``."""
+    ending = path.suffix.lower()
+    if ending == ".parquet":
+        try:  # On the pool, so that this thread is free to hear Ctrl-C.
+            sink = functools.partial(whole.sink_parquet, row_group_size=_ROWS_PER_WRITE)
+            threads.run_chunks(sink, [path], "Writing")
+        except pl.exceptions.ComputeError as error:
+            raise OSError(
+                f"Cannot write {path.name}: {str(error).rpartition('error: ')[2]}"
+            ) from None
+        return
+    with path.open("wb") as out:
+        if ending == ".json":
+            out.write(b"[")
+            for number, part in enumerate(filter(len, _slices(frames))):
+                out.write(b"," * bool(number) + part.write_json().encode()[1:-1])
+            out.write(b"]")
+        else:
+            write_texts(frames, out, "," if ending == ".csv" else "\t", quoted)
+
+
+def _slices(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    return (frame[span] for frame in frames for span in threads.spans(len(frame), _ROWS_PER_WRITE))
 
 
 def without_objects(frame: pl.DataFrame) -> pl.DataFrame:
@@ -110,19 +174,30 @@ def label_texts(labels: pl.Series) -> pl.Series:
     return texts
 
 
-def write_text(frame: pl.DataFrame, out: IO[bytes], separator: str = ",") -> None:
+def like_comments(first: pl.Series) -> bool:
+    """Whether a row that begins with one of these would pass for a comment unless quoted."""
+    if first.dtype not in (pl.String, pl.Categorical, pl.Enum, pl.Object):
+        return False
+    return bool(as_text(first).str.contains(r"^\s*([#%]|//|`|---)").any())
+
+
+def write_text(frame: pl.DataFrame, out: IO[bytes]) -> None:
+    write_texts([without_objects(frame)], out, ",", like_comments(frame.to_series(0)))
+
+
+def write_texts(
+    frames: Iterable[pl.DataFrame], out: IO[bytes], separator: str, quoted: bool
+) -> None:
     """CSV that a spreadsheet will not run, and that reads back as it was."""
-    frame = without_objects(frame).with_columns(pl.col(pl.Categorical, pl.Enum).cast(pl.String))
-    names = pl.DataFrame({"name": frame.columns}).select(guarded(pl.col("name"))).to_series()
-    first = frame.to_series(0)
-    like_comment = first.dtype == pl.String and first.str.contains(r"^\s*([#%]|//|`|---)").any()
-    for start in range(0, max(frame.height, 1), _ROWS_PER_WRITE):
-        part = frame.slice(start, _ROWS_PER_WRITE).with_columns(guarded(pl.col(pl.String)))
+    for number, part in enumerate(_slices(frames)):
+        part = without_objects(part).with_columns(pl.col(pl.Categorical, pl.Enum).cast(pl.String))
+        names = pl.DataFrame({"name": part.columns}).select(guarded(pl.col("name"))).to_series()
+        part = part.with_columns(guarded(pl.col(pl.String)))
         part.columns = names.to_list()
         text = part.write_csv(
-            include_header=not start,
+            include_header=not number,
             separator=separator,
-            quote_style="non_numeric" if like_comment else "necessary",
+            quote_style="non_numeric" if quoted else "necessary",
         )
         out.write(text.encode())
 

@@ -1,6 +1,7 @@
 """Each node's list, a stretch of nodes at a time."""
 
 from collections.abc import Callable, Iterator
+from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,6 +51,15 @@ class Stream:
             with cluster.using(client):  # only for this call: the reader's own work stays here
                 frames = cluster.spread(self.maker(), self.parts(), "Ranking")
             yield from frames
+
+    def write(self, path: str | PathLike[str]) -> Totals:
+        """Write a file, or a folder of Parquet files if ``path`` ends in a slash.
+
+        A run that was interrupted resumes from the parts that it had finished.
+        """
+        from linkwise.io.streamed import write_stream
+
+        return write_stream(self, path)
 
     def collect(self) -> pl.DataFrame:
         # Polars' concat would use its thread pool, which hangs in a forked process.

@@ -31,6 +31,7 @@ _SHARE = click.FloatRange(0, 1, max_open=True)
 @options.network_output_option
 @options.method_options
 @options.graph_options
+@options.cluster_option
 @options.run_options
 def command(
     graph: options.GraphSource,

@@ -2,7 +2,6 @@ import click
 
 from linkwise import progress
 from linkwise.cli import options
-from linkwise.cli.commands.predict import report
 
 _SHOWN = 15
 
@@ -14,10 +13,12 @@ def command() -> None:
     import networkx
 
     from linkwise.api import fit
+    from linkwise.cli.output import emit
     from linkwise.graph import Graph
 
     graph = Graph(list(networkx.les_miserables_graph().edges))
     progress.note(f"Characters of Les Misérables who meet (Knuth 1993): {graph.describe()}.")
     model = fit(graph)
-    report(model, model.top(_SHOWN))
+    emit(links := model.top(_SHOWN))
+    progress.note(model.outlook(links))
     progress.note("Now with your own links: linkwise predict edges.csv")

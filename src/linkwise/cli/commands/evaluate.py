@@ -54,6 +54,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option("--lists/--no-lists", default=True, help="Rank all non-links beside sampled ones.")
 @protocol_options
 @options.graph_options
+@options.cluster_option
 @options.run_options
 def command(
     graph: options.GraphSource,

@@ -13,6 +13,7 @@ from linkwise.errors import InputError
 @options.graph_options
 @click.argument("a")
 @click.argument("b")
+@options.cluster_option
 @options.run_options
 def command(
     graph: options.GraphSource, choice: options.MethodChoice, a: str, b: str, output: Path | None

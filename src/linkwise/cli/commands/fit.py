@@ -10,6 +10,7 @@ from linkwise.cli import options
 @options.output_to(help="The file for the model, such as model.lw.", required=True)
 @options.method_options
 @options.graph_options
+@options.cluster_option
 @options.run_options
 def command(graph: options.GraphSource, choice: options.MethodChoice, output: Path) -> None:
     """Fit a method to GRAPH and save it. The file then stands in for GRAPH in any command."""

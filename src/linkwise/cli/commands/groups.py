@@ -17,6 +17,7 @@ from linkwise.text import count
 @options.output_option
 @options.method_options
 @options.graph_options
+@options.cluster_option
 @options.run_options
 def command(
     graph: options.GraphSource,

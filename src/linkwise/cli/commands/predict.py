@@ -6,12 +6,10 @@ import click
 from linkwise import progress
 from linkwise.cli import options
 from linkwise.errors import OptionError
+from linkwise.io import NETWORK_ENDINGS
 
 if TYPE_CHECKING:
-    import polars as pl
-
     from linkwise.graph.nodes import Side
-    from linkwise.predictor import Model
 
 _TOP, _PER_NODE = 100, 10
 _COUNT = click.IntRange(min=1)
@@ -33,10 +31,11 @@ _COUNT = click.IntRange(min=1)
     "--side", type=click.Choice(["left", "right"]), default="left", help="The side to serve."
 )
 @click.option("--explain", is_flag=True, help="Add a short reason to each row.")
-@options.network_output_option
+@options.output_to(*NETWORK_ENDINGS, folders=True)
 @options.occasion_options
 @options.method_options
 @options.graph_options
+@options.cluster_option
 @options.run_options
 def command(
     graph: options.GraphSource,
@@ -51,15 +50,20 @@ def command(
     side: "Side",
     explain: bool,
     output: Path | None,
+    folder: Path | None,
 ) -> None:
     """List the links that are most likely to be missing from GRAPH."""
+    from linkwise.cli.output import emit, emit_stream
     from linkwise.graph.nodes import opposite
     from linkwise.io.reading import read_nodes, read_pairs
     from linkwise.predictor.explaining import with_reasons
     from linkwise.predictor.model import least_probability
+    from linkwise.predictor.streaming import Totals
 
     if top and per_node:
         raise OptionError("Choose one of --top and --per-node.")
+    if folder and not (per_node or served):
+        raise OptionError("A folder takes each node's list. Add --per-node K, or name a file.")
     # Everything that names nodes is checked before the fit, which may take long.
     network, fit = choice.open(graph, check=lambda m: least_probability(m, min_probability))
     nodes = network.index.from_text(served, side) if served else None
@@ -71,26 +75,13 @@ def command(
     limits["min_probability"] = min_probability
     if per_node or served:
         k = per_node or top or (None if min_probability else _PER_NODE)
-        links = model.recommend(k, nodes, **limits)
+        stream = model.stream(k, nodes, explain=explain, **limits)
+        totals = emit_stream(stream, output if folder is None else f"{folder}/")
     else:
-        links = model.top(top or (None if min_probability else _TOP), **limits)
-    report(
-        model, with_reasons(model, links, side) if explain else links, output, side, min_probability
-    )
-
-
-def report(
-    model: "Model",
-    links: "pl.DataFrame",
-    output: Path | None = None,
-    side: "Side" = "left",
-    least: float | None = None,
-) -> None:
-    """Give the list, and say how far it can be trusted."""
-    from linkwise.cli.output import emit
-
-    emit(links, output, model.graph, side)
-    if least and links.is_empty():
-        progress.note(f"No pair reaches a probability of {least:g}. Lower --min-probability.")
+        links = model.top(top, **limits)
+        emit(with_reasons(model, links, side) if explain else links, output, network, side)
+        totals = Totals.of(links)
+    if min_probability and not totals.rows:
+        progress.note(f"No pair reaches a probability of {min_probability:g}.")
     else:
-        progress.note(model.outlook(links))
+        progress.note(model.outlook(totals))

@@ -11,6 +11,7 @@ from linkwise.cli import options
 @options.method_options
 @options.graph_options
 @click.argument("pairs", type=options.InputFile())
+@options.cluster_option
 @options.run_options
 def command(
     graph: options.GraphSource,

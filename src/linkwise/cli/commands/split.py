@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from linkwise import progress
+from linkwise import interrupts, progress
 from linkwise.cli import options
 from linkwise.cli.protocol_options import RECIPE, ProtocolChoice, protocol_options, recipe
 
@@ -39,8 +39,10 @@ def command(graph: options.GraphSource, protocol: ProtocolChoice, folder: Path) 
     trial = plan.trials(graph.read().graph)[0]
     frames = dict(tables(trial))
 
-    folder.mkdir(parents=True, exist_ok=True)
-    with ExitStack() as drafts:  # No file is replaced until all are written.
+    with interrupts.raising(), ExitStack() as drafts:  # No file is replaced until all are written.
+        if not folder.exists():
+            folder.mkdir(parents=True)
+            drafts.callback(lambda: None if any(folder.iterdir()) else folder.rmdir())
         for name, frame in frames.items():
             write(frame, drafts.enter_context(replacing(folder / f"{name}.csv")))
         text = recipe(

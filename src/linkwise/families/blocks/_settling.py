@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from linkwise import progress, threads
+from linkwise import cluster, progress
 from linkwise.arrays import Floats, Nodes
 from linkwise.graph import Graph
 from linkwise.predictor import Method, State, option
@@ -102,19 +102,20 @@ class Sampled(Method):
             chain.advance(done)
             return chain
 
-        def double(chain: MarkovChain) -> tuple[list[State], Floats]:
+        def double(chain: MarkovChain) -> tuple[MarkovChain, list[State], Floats]:
             kept = []
             for gap in np.diff(np.linspace(done, total, min(each, total - done) + 1).astype(int)):
                 chain.advance(int(gap))
                 kept.append(chain.sample())
-            return kept, np.array([predict(sample, *probes) for sample in kept])
+            return chain, kept, np.array([predict(sample, *probes) for sample in kept])
 
         last = self.sweeps or _FIRST_SWEEPS
         done, total, before = last // 4, last // 2, None
-        chains = threads.run_chunks(begin, range(n_chains), "Starting chains")
+        chains = list(cluster.spread(begin, range(n_chains), "Starting chains"))
         while True:
-            runs = threads.run_chunks(double, chains, f"Sampling, up to sweep {total:,}")
-            predictions = np.array([prediction for _, prediction in runs])
+            runs = list(cluster.spread(double, chains, f"Sampling, up to sweep {total:,}"))
+            chains = [chain for chain, _, _ in runs]
+            predictions = np.array([prediction for _, _, prediction in runs])
             pooled = _pooled(predictions)
             if before is not None:
                 change = _drift(before, pooled)
@@ -122,7 +123,7 @@ class Sampled(Method):
                     break
             done, total, before = total, self.sweeps or 2 * total, pooled
 
-        samples = [sample for kept, _ in runs for sample in kept]
+        samples = [sample for _, kept, _ in runs for sample in kept]
         state = {name: np.stack([sample[name] for sample in samples]) for name in samples[0]}
         figures = [n_chains, total, change <= self.tolerance, change, _agreement(predictions)]
         state["run"] = np.array(figures, np.float64)
