@@ -18,7 +18,7 @@ def louvain(lists: Adjacency, rng: np.random.Generator) -> Nodes:
     communities = np.arange(lists.n_rows, dtype=np.int32)
     while True:
         n = matrix.shape[0]
-        found, level = np.unique(_local_optimum(matrix, rng), return_inverse=True)
+        found, level = np.unique(local_optimum(matrix, rng), return_inverse=True)
         if len(found) == n:
             return communities
         communities = level.astype(np.int32)[communities]
@@ -26,7 +26,8 @@ def louvain(lists: Adjacency, rng: np.random.Generator) -> Nodes:
         matrix = (members.T @ matrix @ members).tocsr()
 
 
-def _local_optimum(matrix: sparse.csr_array, rng: np.random.Generator) -> Nodes:
+def local_optimum(matrix: sparse.csr_array, rng: np.random.Generator) -> Nodes:
+    """The first level of :func:`louvain`: each node under one node of its community."""
     lists, n = Adjacency.from_scipy(matrix), matrix.shape[0]
     strength = lists.strength()
     community, volume, total = np.arange(n, dtype=np.int32), strength.copy(), strength.sum()

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from linkwise.arrays import Array, Flags, Nodes, Offsets, offsets
+from linkwise.arrays import Array, Flags, Nodes, Offsets, offsets, run_starts
 from linkwise.graph import Graph
 from linkwise.graph.records import Records
 
@@ -33,7 +33,8 @@ class PairSpace:
         widths = np.full(len(self.sources), len(self.targets) - (not graph.bipartite))
         self._starts = offsets(widths - np.arange(len(widths)) * self.two_way)
         cells = [self._cells(pairs.source, pairs.target) for pairs in taken]
-        self._taken = np.unique(np.concatenate([[-1], *cells]))[1:]
+        rising = np.sort(np.concatenate([[-1], *cells]))  # np.unique hashes, which is far slower
+        self._taken = rising[run_starts(rising)[1:]]
         self._free_before = self._taken - np.arange(len(self._taken))
 
     def __len__(self) -> int:
