@@ -52,6 +52,11 @@ class LatentFeatures(Method):
         "fewer on a very large one.",
         at_least=0.01,
     )
+    start: Literal["auto", "clusters"] = option(
+        default="auto",
+        help="'clusters' starts each feature as one cluster, which is easier to read. 'auto' lets "
+        "communities share features if there are too many for one each, which predicts better.",
+    )
     relations: Literal["shared", "separate"] = option(
         default="shared", help="Whether relations share their features. Each has its own weights."
     )

@@ -16,7 +16,7 @@ from linkwise.families.latent_features._losses import Loss
 from linkwise.families.latent_features._merging import grow_and_merge
 from linkwise.families.latent_features._pairs import Batches, Pairs, training_pairs
 from linkwise.families.latent_features._samples import Samples, packed, stacked
-from linkwise.families.latent_features._start import cluster_weights, clusters
+from linkwise.families.latent_features._start import start
 from linkwise.graph import Graph
 from linkwise.predictor import State, option
 from linkwise.streams import generator
@@ -25,8 +25,8 @@ _BUDGETS = {
     0: (60, 2),
     50_000: (100, 16),
     FEW_PAIRS: (100, 4),
-    5_000_000: (60, 4),
-    np.inf: (60, 2),
+    5_000_000: (30, 4),
+    np.inf: (30, 2),
 }
 """The usual sweeps and chains, up to each number of training pairs. Very few links count as 0."""
 _FEW_LINKS = 300
@@ -63,7 +63,7 @@ class Sampled(LatentFeatures):
     )
     sweeps: int | None = option(
         default=None,
-        help="Sweeps of each chain, of which the first half is discarded. By default 60 or 100.",
+        help="Sweeps of each chain, of which the first half is discarded. By default 30 to 100.",
         at_least=2,
     )
     chains: int | None = option(
@@ -87,13 +87,13 @@ class Sampled(LatentFeatures):
             )
 
     def chain(
-        self, graph: Graph, pairs: Pairs, step: WeightStep, rng: np.random.Generator
+        self, graph: Graph, pairs: Pairs, step: WeightStep, rng: np.random.Generator, codes: bool
     ) -> Chain:
-        k, loss = self.n_features(graph), self.pair_loss()
-        z = clusters(pairs, k, rng)
-        weights = cluster_weights(
-            pairs, z, loss, self.weights == "diagonal", self.weight_scale or 1
-        )
+        k, loss, periods = self.n_features(graph), self.pair_loss(), self.n_periods(graph)
+        z, weights = start(
+            pairs, k, loss, rng, codes=codes, diagonal=self.weights == "diagonal",
+            scale=self.weight_scale or 1, periods=periods,
+        )  # fmt: skip
         learn = not self.weight_scale
         return Chain(pairs, loss, z, weights, step, rng, 2 * k + 32, self.alpha, learn)
 
@@ -111,9 +111,10 @@ class Sampled(LatentFeatures):
             rng = generator(self.seed, "latent features", number, c)
             pairs = training_pairs(graph, links, self.per_link(graph), attributes, rng)
             step = draw_weights if self.exact(graph) else Langevin(pairs, self.step)
-            chain = self.chain(graph, pairs, step, rng)
             # Users read the last chain. The others keep the weak features that help to predict.
-            if c == n_chains - 1 and self.exact(graph) and "times" not in self.tags:
+            read = c == n_chains - 1 and self.exact(graph)
+            chain = self.chain(graph, pairs, step, rng, self.start == "auto" and not read)
+            if read and "times" not in self.tags:
                 grow_and_merge(chain)
             for _ in range(_WEIGHT_STEPS_FIRST):
                 chain.draw_weights()

@@ -1,4 +1,4 @@
-"""Where inference starts: one feature per cluster of nodes with alike links."""
+"""Where inference starts: a feature for each cluster of nodes, or a few for each community."""
 
 import numpy as np
 from scipy import sparse
@@ -8,14 +8,58 @@ from linkwise.arrays import Floats, Nodes, Singles
 from linkwise.families.latent_features._losses import Loss
 from linkwise.families.latent_features._pairs import Pairs
 from linkwise.families.latent_features._weights import Owned, Weights
+from linkwise.graph import Adjacency
+from linkwise.kernels.communities import _local_optimum, louvain
 
 _DIMENSIONS = 48
 _SMOOTHINGS = 4
 _ROUNDS = 8
 _MOST_POINTS = 50_000
+_FINE_CODE, _COARSE_CODE = 1, 3
+"""The features that a node takes from its small and from its large community."""
+_FEWEST_FOR_CODES = 24
 
 
-def clusters(pairs: Pairs, k: int, rng: np.random.Generator, periods: int = 1) -> Singles:
+def start(
+    pairs: Pairs, k: int, loss: Loss, rng: np.random.Generator, *, codes: bool,
+    diagonal: bool = False, scale: float = 1.0, periods: int = 1,
+) -> tuple[Singles, Weights]:  # fmt: skip
+    """Up to ``k`` features, the same in every period, and weights to match."""
+    coded = _community_codes(pairs, k, rng, periods) if codes else None
+    z = (_clusters(pairs, k, rng, periods) if coded is None else coded).repeat(periods, axis=0)
+    relations, k = len(pairs.kept), z.shape[1]
+    zeros = np.zeros((relations, k, k)), np.zeros((relations, 1 + pairs.attributes.shape[1]))
+    weights = Weights(*zeros, np.full(2, scale**2), pairs.symmetric, diagonal)
+    if coded is None:
+        _weigh_clusters(weights, pairs, z, loss)
+    else:  # a pair that shares half a code scores 0
+        weights.linear[:, 0] = -1.5 * loss.margin
+        weights.matrix += 3 * loss.margin / (_FINE_CODE + _COARSE_CODE) * np.eye(k)
+    return z, weights
+
+
+def _community_codes(
+    pairs: Pairs, k: int, rng: np.random.Generator, periods: int
+) -> Singles | None:
+    """A few random features for each community, so that k of them tell thousands apart.
+
+    ``None`` unless there is one relation, with more communities than features.
+    """
+    if len(pairs.kept) > 1 or k < _FEWEST_FOR_CODES:
+        return None
+    n, ends = pairs.n_nodes // periods, tuple(end[pairs.linked] // periods for end in pairs[:2])
+    matrix = sparse.csr_array((np.ones(len(ends[0])), ends), shape=(n, n))
+    matrix += matrix.T
+    fine = _local_optimum(matrix, rng)
+    if np.count_nonzero(np.bincount(fine) > 1) <= k:
+        return None
+    coarse, z = louvain(Adjacency.from_scipy(matrix), rng), np.zeros((n, k), np.float32)
+    for community, length in ((fine, _FINE_CODE), (coarse, _COARSE_CODE)):
+        np.put_along_axis(z, rng.integers(k, size=(n, length))[community], 1, axis=1)
+    return z
+
+
+def _clusters(pairs: Pairs, k: int, rng: np.random.Generator, periods: int) -> Singles:
     """A flag for each node and cluster: k-means of random vectors that are smoothed over links."""
     links, n = pairs.take(pairs.linked), pairs.n_nodes // periods
     source, target, nodes = links.source // periods, links.target // periods, np.arange(n)
@@ -46,11 +90,8 @@ def _k_means(points: Singles, k: int, rng: np.random.Generator) -> Nodes:
     return (points @ centres.T).argmax(axis=1)
 
 
-def cluster_weights(pairs: Pairs, z: Singles, loss: Loss, diagonal: bool, scale: float) -> Weights:
-    """Weights that give each pair of clusters about its log-odds of a link."""
-    shape = len(pairs.kept), z.shape[1], z.shape[1]
-    linear = np.zeros((shape[0], 1 + pairs.attributes.shape[1]))
-    weights = Weights(np.zeros(shape), linear, np.full(2, scale**2), pairs.symmetric, diagonal)
+def _weigh_clusters(weights: Weights, pairs: Pairs, z: Singles, loss: Loss) -> None:
+    """Give each pair of clusters about its log-odds of a link."""
     owned, costs = Owned.of(z), loss.costs(pairs.linked)
     links, all_links = weights.totals(pairs, owned, costs * pairs.linked)
     gaps, all_gaps = weights.totals(pairs, owned, costs * ~pairs.linked)
@@ -58,5 +99,4 @@ def cluster_weights(pairs: Pairs, z: Singles, loss: Loss, diagonal: bool, scale:
     logs = np.log((links + 1) / (gaps + 1 / odds))
     logs *= loss.margin / 2 if loss.hinge else 1
     base = np.median(logs, axis=(1, 2))
-    weights.matrix, linear[:, 0] = weights.tied(logs - base[:, None, None]), base
-    return weights
+    weights.matrix, weights.linear[:, 0] = weights.tied(logs - base[:, None, None]), base

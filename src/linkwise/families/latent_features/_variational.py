@@ -10,7 +10,7 @@ from linkwise.families.latent_features._gains import Incidence, Sheet, Tables
 from linkwise.families.latent_features._losses import Loss
 from linkwise.families.latent_features._means import update_means
 from linkwise.families.latent_features._pairs import Batches, Pairs
-from linkwise.families.latent_features._start import cluster_weights, clusters
+from linkwise.families.latent_features._start import start
 from linkwise.families.latent_features._sticks import Sticks
 from linkwise.families.latent_features._svm import Svm
 from linkwise.families.latent_features._weights import LINEAR_VARIANCE
@@ -30,20 +30,25 @@ class Posterior:
     """q(Z), q(nu) and the mean of q(W), which minimise KL(q || prior) + the hinge losses."""
 
     def __init__(
-        self, pairs: Pairs, k: int, loss: Loss, alpha: float, bayes: bool, rng: np.random.Generator
-    ) -> None:
-        self.pairs, self.loss, self.alpha, self.bayes, self.rng = pairs, loss, alpha, bayes, rng
-        z = clusters(pairs, k, rng)
-        self.psi = z.take(np.argsort(-z.sum(axis=0), kind="stable"), axis=1)
-        start = cluster_weights(pairs, self.psi, loss, False, 1.0)
-        self.matrix, self.linear = start.matrix, start.linear
+        self, pairs: Pairs, k: int, loss: Loss, alpha: float, bayes: bool, codes: bool,
+        rng: np.random.Generator,
+    ) -> None:  # fmt: skip
+        self.loss, self.alpha, self.bayes, self.rng = loss, alpha, bayes, rng
+        z, weights = start(pairs, k, loss, rng, codes=codes)
+        order = np.argsort(-z.sum(axis=0), kind="stable")
+        weights.select(order)
+        self.psi, self.matrix, self.linear = z.take(order, axis=1), weights.matrix, weights.linear
         self.centre, self.precision = 0.0, 1.0
-        self.lists, self.batches = Incidence.of(pairs), Batches(pairs, _PAIRS_PER_SVM)
+        self.train_on(pairs)
         self._judged = Batches(pairs, CALIBRATION_PAIRS).draw(rng)
         self.sticks = Sticks(np.full(z.shape[1], alpha), np.ones(z.shape[1]))
         owners = self._owners()
         for _ in range(20):
             self.sticks = self.sticks.updated(owners, len(z), alpha)
+
+    def train_on(self, pairs: Pairs) -> None:
+        self.pairs, self.lists = pairs, Incidence.of(pairs)
+        self.batches = Batches(pairs, _PAIRS_PER_SVM)
 
     def batch_pass(self) -> float:
         """Update the means, the sticks and the weights from every pair. Gives the objective."""

@@ -19,7 +19,6 @@ from linkwise.families.latent_features._periods import Periods
 from linkwise.families.latent_features._sampled import Sampled
 from linkwise.families.latent_features._samples import Samples, packed, unpacked
 from linkwise.families.latent_features._scorer import FeatureScorer
-from linkwise.families.latent_features._start import cluster_weights, clusters
 from linkwise.graph import Graph
 from linkwise.predictor import State, option
 from linkwise.predictor.method import Tag
@@ -69,18 +68,17 @@ class DRIFT(Sampled):
         ]
 
     def chain(
-        self, graph: Graph, pairs: Pairs, step: WeightStep, rng: np.random.Generator
+        self, graph: Graph, pairs: Pairs, step: WeightStep, rng: np.random.Generator, codes: bool
     ) -> Chain:
-        k, loss, periods = self.n_features(graph), self.pair_loss(), self.n_periods(graph)
-        z = clusters(pairs, k, rng, periods).repeat(periods, axis=0)
-        z = np.hstack([z, rng.random((len(z), k + _SPARE_FEATURES - z.shape[1])) < 0.1])
-        weights = cluster_weights(
-            pairs, z, loss, self.weights == "diagonal", self.weight_scale or 1
-        )
-        learn = not self.weight_scale
+        static = super().chain(graph, pairs, step, rng, codes)
+        z, weights, k = static.z, static.weights, self.n_features(graph) + _SPARE_FEATURES
+        spare = k - z.shape[1]
+        z = np.hstack([z, rng.random((len(z), spare)) < 0.1])
+        weights.matrix = np.pad(weights.matrix, ((0, 0), (0, spare), (0, spare)))
         return DriftChain(
-            pairs, loss, z, weights, step, rng, z.shape[1], self.alpha, learn, periods
-        )
+            pairs, static.loss, z, weights, step, rng, k, self.alpha, static.learn_variances,
+            self.n_periods(graph),
+        )  # fmt: skip
 
     def scorer(self, graph: Graph, state: State) -> "DriftScorer":
         return DriftScorer(self, graph, state)

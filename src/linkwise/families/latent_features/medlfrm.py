@@ -1,5 +1,6 @@
 """The max-margin latent feature relational model."""
 
+import functools
 from typing import Literal, cast
 
 import numpy as np
@@ -23,6 +24,7 @@ from linkwise.streams import generator
 _MOST_BATCH_ENTRIES = 200_000_000
 _TOLERANCE = 1e-3
 _ALPHA = 3.0
+_BATCH_PASSES, _STOCHASTIC_PASSES = 20, 8
 
 
 class MedLFRM(LatentFeatures):
@@ -47,8 +49,11 @@ class MedLFRM(LatentFeatures):
         default="auto",
         help=f"Update from all pairs or from samples. 'auto' is batch up to {FEW_PAIRS:,} pairs.",
     )
-    passes: int = option(
-        default=20, help="Passes over the nodes. Batch inference stops once it settles.", at_least=1
+    passes: int | None = option(
+        default=None,
+        help=f"Passes over the nodes. By default {_STOCHASTIC_PASSES} stochastic ones, or up to "
+        f"{_BATCH_PASSES} batch ones, which stop once they settle.",
+        at_least=1,
     )
 
     def batch(self, graph: Graph) -> bool:
@@ -71,11 +76,16 @@ class MedLFRM(LatentFeatures):
         loss = Loss(True, self.cost * self.cost_ratio, self.cost, self.margin)
         objective: list[float] = []
         counts = []
-        with progress.track("Fitting", self.passes) as done:
-            pairs = training_pairs(graph, links, self.per_link(graph), attributes, rng)
+        passes = self.passes or (_BATCH_PASSES if batch else _STOCHASTIC_PASSES)
+        draw = functools.partial(
+            training_pairs, graph, links, self.per_link(graph), attributes, rng
+        )
+        with progress.track("Fitting", passes) as done:
             k, alpha = self.n_features(graph), self.alpha or _ALPHA
-            posterior = Posterior(pairs, k, loss, alpha, self.bayes, rng)
-            for turn in range(self.passes):
+            posterior = Posterior(draw(), k, loss, alpha, self.bayes, self.start == "auto", rng)
+            for turn in range(passes):
+                if turn and not batch and (posterior.pairs.kept < 1).any():
+                    posterior.train_on(draw())  # or the features would learn these non-links
                 objective.append(
                     posterior.batch_pass() if batch else posterior.stochastic_pass(turn)
                 )
