@@ -28,6 +28,8 @@ VARIANTS = {
     "medlfrm, Bayes": ("medlfrm", {"bayes": True}),
 }
 MONTH_MS = 2_629_800_000
+_loaded = set()
+"""The methods whose kernels are in memory."""
 
 
 def run(data):
@@ -61,12 +63,17 @@ def auc(model, links, non_links):
     return roc_auc_score(np.arange(len(pairs)) < len(links), scores)
 
 
+def timed_fit(graph, method, options):
+    if method not in _loaded:
+        _loaded.add(method)
+        lw.fit([(i, i + 1) for i in range(40)], method, **options)
+    start = time.perf_counter()
+    return lw.fit(graph, method, **options), time.perf_counter() - start
+
+
 def measure(trial, method, options):
     """AUC, seconds to fit, and the mean number of features at the end of each chain."""
-    lw.fit([(i, i + 1) for i in range(40)], method, **options)  # loads the kernels
-    start = time.perf_counter()
-    model = lw.fit(trial[0], method, **options)
-    seconds, features = time.perf_counter() - start, np.nan
+    (model, seconds), features = timed_fit(trial[0], method, options), np.nan
     if registry.families()[method] == "latent_features":
         features = model.trace().filter(pl.col("sweep") == pl.col("sweep").max())["features"].mean()
     return auc(model, *trial[1:]), seconds, features
@@ -179,17 +186,18 @@ def dblp(data):
 def patent_size(data, n=3_800_000, names=("medlfrm", "common-neighbors", "jaccard", "katz")):
     """Each method runs in a process of its own, whose peak memory includes the graph."""
     links = len(lfr(n, degree=9)[0])
-    table = Table(f"LFR, {n:,} nodes and {links:,} links", "method", "AUC", "seconds to fit", "GB")
+    columns = "method", "AUC, 2,000 pairs", "AUC, all", "seconds to fit", "GB"
+    table = Table(f"LFR, {n:,} nodes and {links:,} links", *columns)
     for name in names:
         with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
-            table.row(name, *pool.submit(_on_lfr, n, name).result())
+            table.row(name, *pool.submit(on_lfr, n, name).result())
 
 
-def _on_lfr(n, name):
-    """Katz solves for each source, so every method is judged on 1,000 pairs of each kind."""
+def on_lfr(n, name):
+    """Katz solves for each source, so it is judged only on a sample of the held-out pairs."""
     lw.set_quiet(True)
     train, *held = hide_links(lw.Graph(lfr(n, degree=9)[0], nodes=range(n)))
     rows = np.random.default_rng(0).choice(len(held[0]), 1000, replace=False)
-    trial = train, *(pairs.take(rows) for pairs in held)
-    area, seconds, _ = measure(trial, name, {"features": 50} if name == "medlfrm" else {})
-    return area, seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    model, seconds = timed_fit(train, name, {"features": 50} if name == "medlfrm" else {})
+    areas = auc(model, *(p.take(rows) for p in held)), "" if name == "katz" else auc(model, *held)
+    return *areas, seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6

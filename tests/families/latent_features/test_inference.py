@@ -174,7 +174,7 @@ def test_svm_comes_close_to_the_optimum_of_its_dual(symmetric):
 @pytest.mark.parametrize("symmetric", [True, False])
 def test_batch_objective_is_what_it_claims_and_never_rises(symmetric):
     pairs = random_table(symmetric)
-    q = Posterior(pairs, 4, Loss(True, 3.0, 1.0, 2.0), 2.0, False, np.random.default_rng(0))
+    q = Posterior(pairs, 4, Loss(True, 3.0, 1.0, 2.0), 2.0, False, False, np.random.default_rng(0))
     values = [q.batch_pass() for _ in range(8)]
     assert (np.diff(values) < 1e-3).all()
     assert values[-1] < values[0]

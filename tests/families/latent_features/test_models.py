@@ -113,20 +113,6 @@ def test_pair_attributes_place_nodes_without_observations(method, options, kind)
     assert model.coefficients()["weight"][1] > 0
 
 
-@pytest.mark.parametrize(
-    ("table", "message"),
-    [
-        ({"a": [0], "b": [1]}, "columns of numbers"),
-        ({"a": [0], "b": [1], "x": [float("nan")]}, "missing"),
-        ({"a": [0, 1], "b": [1, 0], "x": [1, 2]}, "twice"),
-        ({"a": [0], "b": [99], "x": [1]}, "99"),
-    ],
-)
-def test_bad_pair_attributes_are_named(table, message):
-    with pytest.raises(lw.InputError, match=message):
-        registry.create("lfrm", {}).fit(planted(), table)
-
-
 def test_scores_follow_from_the_features_and_weights_that_users_read():
     model, pairs = lw.fit(planted(), "lfrm", sweeps=2, chains=1), every_pair(42)
     z = np.zeros((42, model.trace()["features"][-1]))

@@ -8,9 +8,8 @@ from scipy import sparse
 
 from linkwise import threads
 from linkwise.arrays import Array, Floats, Nodes, Singles
-from linkwise.errors import InputError
+from linkwise.families._pair_table import PairTable
 from linkwise.graph import Graph
-from linkwise.graph.records import pair_keys
 from linkwise.predictor import State
 
 _MOST_COLUMNS = 8
@@ -22,15 +21,15 @@ class PairAttributes:
     """Likenesses of the two nodes, between -1 and 1, and then any given attributes."""
 
     def __init__(self, graph: Graph, derive: bool, state: State) -> None:
-        self._directed = graph.directed
-        self._keys, self._given = state["given_pairs"], state["given_values"]
+        self._given = PairTable(graph, state)
+        self._sizes = np.abs(self._given.values).max(axis=0, initial=1e-300)
         table = graph.attributes if derive and graph.attributes is not None else pl.DataFrame()
         self._columns = {c.name: _coded(c) for c in table if c.dtype != pl.Object}
         self._rows = _unit_rows(graph.features) if derive and graph.features is not None else None
         many = len(self._columns) > _MOST_COLUMNS
         self.names = ["alike in attributes"] if many else [f"alike in {c}" for c in self._columns]
         self.names += ["alike in features"] * (self._rows is not None)
-        self.names += bytes(state["given_names"]).decode().split("\0")[:-1]
+        self.names += self._given.names
 
     def of(self, sources: Nodes, targets: Nodes) -> Singles:
         values = np.empty((len(sources), len(self.names)), np.float32)
@@ -50,38 +49,9 @@ class PairAttributes:
             found = [np.mean(found, axis=0)]
         if self._rows is not None:
             found.append(self._rows[sources].multiply(self._rows[targets]).sum(axis=1))
-        if len(self._keys):
-            keys = _keys(sources, targets, self._directed)
-            at = np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
-            found.append(self._given[at] * (self._keys[at] == keys)[:, None])
+        if self._given.names:
+            found.append(self._given.of(sources, targets) / self._sizes)
         return found
-
-
-def given_attributes(graph: Graph, table: Any) -> State:
-    """A table of two labels and then numbers, each column divided by its largest size."""
-    keys, values, names = np.empty(0, np.int64), np.empty((0, 0)), []
-    if table is not None:
-        frame = pl.DataFrame(table)
-        numbers = frame[:, 2:]
-        if numbers.is_empty() or not all(t.is_numeric() or t == pl.Boolean for t in numbers.dtypes):
-            raise InputError("pair_attributes needs two columns of nodes, then columns of numbers.")
-        values, names = numbers.cast(pl.Float64).to_numpy(), numbers.columns
-        if not np.isfinite(values).all():
-            raise InputError("pair_attributes holds a missing or infinite number. Fill it in.")
-        listed = _keys(*graph.index.locate_pairs(frame[:, :2]), graph.directed)
-        keys, first, back = np.unique(listed, return_index=True, return_inverse=True)
-        if len(clash := np.flatnonzero((values != values[first][back]).any(axis=1))):
-            pair = frame.row(int(clash[0]))[:2]
-            raise InputError(f"pair_attributes gives the pair {pair!r} twice, with other values.")
-        values = values[first] / np.abs(values).max(axis=0).clip(min=1e-300)
-    text = np.frombuffer("".join(f"{name}\0" for name in names).encode(), np.uint8)
-    return {"given_pairs": keys, "given_values": values, "given_names": text}
-
-
-def _keys(sources: Nodes, targets: Nodes, directed: bool) -> Array:
-    if not directed:
-        sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
-    return pair_keys(sources, targets)
 
 
 def _coded(column: pl.Series) -> Floats:

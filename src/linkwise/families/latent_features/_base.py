@@ -3,15 +3,15 @@
 import math
 from typing import Any, ClassVar, Literal
 
-from linkwise import threads
 from linkwise.errors import InputError, UnsupportedError
-from linkwise.families.latent_features._attributes import PairAttributes, given_attributes
+from linkwise.families._pair_table import PairInformed, given_attributes
+from linkwise.families.latent_features._attributes import PairAttributes
 from linkwise.families.latent_features._model import FeatureModel
 from linkwise.families.latent_features._pairs import layers
 from linkwise.families.latent_features._scorer import FeatureScorer, Fit
-from linkwise.graph import Graph, as_graph
+from linkwise.graph import Graph
 from linkwise.graph.records import Records
-from linkwise.predictor import Method, State, option
+from linkwise.predictor import State, option
 from linkwise.predictor.method import Tag
 
 Layers = list[list[Records | None]]
@@ -27,7 +27,7 @@ _MOST_GAINS = 1_000_000_000
 _MOST_WEIGHTS = 4_000_000
 
 
-class LatentFeatures(Method):
+class LatentFeatures(PairInformed):
     """A model whose score is omega_ij = z_i' W z_j + beta' x_ij + offset."""
 
     tags: ClassVar[frozenset[Tag]] = frozenset(
@@ -63,18 +63,6 @@ class LatentFeatures(Method):
     attributes: bool = option(
         default=True, help="Derive pair attributes from the nodes' attributes and features."
     )
-
-    def fit(self, graph: Any, pair_attributes: Any = None) -> FeatureModel:
-        """Fit to a graph.
-
-        Args:
-            pair_attributes: A frame of two columns of nodes and then columns of numbers. A pair
-                that it does not list has zeros.
-        """
-        graph = as_graph(graph)
-        self.check(graph)
-        with threads.single_blas():
-            return self.model(graph, self.learn(graph, pair_attributes))
 
     def check(self, graph: Graph) -> None:
         super().check(graph)
@@ -141,7 +129,7 @@ class LatentFeatures(Method):
 
     def n_features(self, graph: Graph) -> int:
         sharing = n_relations(graph) if self.relations == "shared" else 1
-        usual = math.sqrt(graph.n_nodes) * (1 + math.log10(sharing * self.n_periods(graph)))
+        usual = math.sqrt(graph.n_nodes) * max(1.6, 1 + math.log10(sharing * self.n_periods(graph)))
         return self.features or min(max(round(usual), 2), _MOST_USUAL_FEATURES)
 
     def per_link(self, graph: Graph) -> float:

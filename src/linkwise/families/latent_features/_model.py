@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 import polars as pl
 
-from linkwise.errors import UnsupportedError
 from linkwise.families.latent_features._scorer import FeatureScorer
 from linkwise.predictor import Model
 
@@ -13,8 +12,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from linkwise.families.latent_features._base import LatentFeatures
-
-_MOST_LISTED_PAIRS = 2e9
 
 
 class FeatureModel(Model):
@@ -71,23 +68,6 @@ class FeatureModel(Model):
 
         parts = self.method.parts(self.graph, self.state)
         return draw_trace(np.vstack([part["feature_counts"] for part in parts]))
-
-    def recommend(self, k: int = 10, nodes: Any = None, **arguments: Any) -> pl.DataFrame:
-        if nodes is None:
-            self._check_listing(arguments)
-        return super().recommend(k, nodes, **arguments)
-
-    def top(self, n: int = 100, **arguments: Any) -> pl.DataFrame:
-        self._check_listing(arguments)
-        return super().top(n, **arguments)
-
-    def _check_listing(self, arguments: dict[str, Any]) -> None:
-        every = self._scorer.lists_score_every_pair and arguments.get("among") is None
-        if every and self.graph.n_pairs > _MOST_LISTED_PAIRS:
-            raise UnsupportedError(
-                f"For lists of every node {self.method.name} would score all "
-                f"{self.graph.n_pairs:,} pairs. Name the nodes or the targets, or use auto."
-            )
 
     @property
     def _scorer(self) -> FeatureScorer:

@@ -1,10 +1,13 @@
 """Running the chains of LFRM, DLFRM and DRIFT, and keeping their samples."""
 
-from typing import Literal
+import threading
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from linkwise import progress, threads
+from linkwise import cluster, progress, threads
+from linkwise.arrays import Floats
 from linkwise.errors import UnsupportedError
 from linkwise.families.latent_features._attributes import PairAttributes
 from linkwise.families.latent_features._base import FEW_PAIRS, LatentFeatures, Layers
@@ -33,7 +36,6 @@ _FEW_LINKS = 300
 _MOST_EXACT_PAIRS = 5_000_000
 _MOST_EXACT_FEATURES = 150
 _SAMPLES = 64
-_ROUNDS = 20
 _WEIGHT_STEPS_FIRST = 5
 
 
@@ -104,41 +106,65 @@ class Sampled(LatentFeatures):
         usual = next(budget for most, budget in _BUDGETS.items() if size <= most)
         sweeps, n_chains = self.sweeps or usual[0], self.chains or usual[1]
         kept = set(np.linspace(sweeps - 1, sweeps // 2, -(-_SAMPLES // n_chains)).astype(int))
-        counts = np.zeros((n_chains, sweeps), np.int32)
-        samples: list[list[State]] = [[] for _ in range(n_chains)]
 
-        def begin(c: int) -> Chain:
+        def run(c: int, tick: Callable[[], None]) -> _Run:
             rng = generator(self.seed, "latent features", number, c)
             pairs = training_pairs(graph, links, self.per_link(graph), attributes, rng)
-            step = draw_weights if self.exact(graph) else Langevin(pairs, self.step)
-            # Users read the last chain. The others keep the weak features that help to predict.
-            read = c == n_chains - 1 and self.exact(graph)
-            chain = self.chain(graph, pairs, step, rng, self.start == "auto" and not read)
-            if read and "times" not in self.tags:
-                grow_and_merge(chain)
-            for _ in range(_WEIGHT_STEPS_FIRST):
-                chain.draw_weights()
-            return chain
-
-        def advance(job: tuple[int, slice]) -> None:
-            c, span = job
-            for sweep in range(span.start, span.stop):
-                chains[c].sweep()
-                counts[c, sweep] = chains[c].n_features()
+            chain, counts, samples = self._warm_chain(graph, pairs, rng, c == n_chains - 1), [], []
+            for sweep in range(sweeps):
+                chain.sweep()
+                counts.append(chain.n_features())
                 if sweep in kept:
-                    samples[c].append(_sample(chains[c]))
+                    samples.append(_sample(chain))
+                tick()
+            return _Run(counts, samples, None if c else Batches(pairs, CALIBRATION_PAIRS).draw(rng))
 
-        with progress.track("Sampling", sweeps) as done:
-            chains = threads.run_chunks(begin, range(n_chains), "Starting")
-            for span in threads.spans(sweeps, -(-sweeps // _ROUNDS)):
-                threads.run_chunks(advance, [(c, span) for c in range(n_chains)], "Sampling")
-                done(span.stop - span.start)
-        state = stacked([sample for own in samples for sample in own])
-        state |= {"feature_counts": counts, "hinge": np.array([chains[0].loss.hinge])}
-        return state | _calibration(chains[0], state)
+        runs = _run_chains(run, n_chains, sweeps)
+        state = stacked([sample for own in runs for sample in own.samples])
+        counts, loss = np.array([own.counts for own in runs], np.int32), self.pair_loss()
+        state |= {"feature_counts": counts, "hinge": np.array([loss.hinge])}
+        return state | _calibration(runs[0].judged, loss, state)
+
+    def _warm_chain(
+        self, graph: Graph, pairs: Pairs, rng: np.random.Generator, last: bool
+    ) -> Chain:
+        """Users read the last chain. The others keep the weak features that help to predict."""
+        exact = self.exact(graph)
+        step = draw_weights if exact else Langevin(pairs, self.step)
+        chain = self.chain(graph, pairs, step, rng, self.start == "auto" and not (last and exact))
+        if last and exact and "times" not in self.tags:
+            grow_and_merge(chain)
+        for _ in range(_WEIGHT_STEPS_FIRST):
+            chain.draw_weights()
+        return chain
 
     def read_part(self, graph: Graph, part: State, n_attributes: int) -> Samples:
         return Samples(part, graph.n_nodes, n_attributes)
+
+
+class _Run(NamedTuple):
+    counts: list[int]
+    """Of features, after each sweep."""
+    samples: list[State]
+    judged: Any
+    """A batch of the first chain's pairs, with how many each stands for."""
+
+
+def _run_chains(
+    run: Callable[[int, Callable[[], None]], _Run], count: int, sweeps: int
+) -> list[_Run]:
+    """Progress counts sweeps on one machine, and whole chains on a cluster."""
+    if cluster.in_use():
+        return list(cluster.spread(lambda c: run(c, threads.checkpoint), range(count), "Sampling"))
+    with progress.track("Sampling", count * sweeps) as done:
+        lock = threading.Lock()
+
+        def tick() -> None:
+            threads.checkpoint()
+            with lock:
+                done(1)
+
+        return threads.run_chunks(lambda c: run(c, tick), range(count), "Sampling")
 
 
 def _sample(chain: Chain) -> State:
@@ -150,10 +176,10 @@ def _sample(chain: Chain) -> State:
     )
 
 
-def _calibration(chain: Chain, state: State) -> State:
-    slope, shift = 1.0, logistic_shift(chain.pairs, chain.loss)
-    if chain.loss.hinge:
-        batch, stands_for = Batches(chain.pairs, CALIBRATION_PAIRS).draw(chain.rng)
+def _calibration(judged: tuple[Pairs, Floats], loss: Loss, state: State) -> State:
+    batch, stands_for = judged
+    slope, shift = 1.0, logistic_shift(batch, loss)
+    if loss.hinge:
         pool = Samples(state, batch.n_nodes, batch.attributes.shape[1]).pooled
         scores = [
             pool(batch.source[span], batch.target[span], batch.attributes[span], relation)

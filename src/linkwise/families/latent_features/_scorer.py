@@ -29,7 +29,7 @@ class FeatureScorer(Scorer):
     """The chance of a link of one relation or, unless told, of any."""
 
     pairs_per_chunk = _PAIRS_PER_CHUNK
-    lists_score_every_pair = True
+    most_scanned_pairs = 2e9
 
     def __init__(self, graph: Graph, fits: Sequence[Fit], attributes: PairAttributes) -> None:
         self.graph, self.fits, self.attributes = graph, fits, attributes

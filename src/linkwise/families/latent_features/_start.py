@@ -43,9 +43,10 @@ def _community_codes(
 ) -> Singles | None:
     """A few random features for each community, so that k of them tell thousands apart.
 
-    ``None`` unless there is one relation, with more communities than features.
+    ``None`` unless there is one relation, with sampled non-links and more communities than
+    features. Where every pair trains, clusters predict better.
     """
-    if len(pairs.kept) > 1 or k < _FEWEST_FOR_CODES:
+    if len(pairs.kept) > 1 or pairs.kept[0] >= 1 or k < _FEWEST_FOR_CODES:
         return None
     n, ends = pairs.n_nodes // periods, tuple(end[pairs.linked] // periods for end in pairs[:2])
     matrix = sparse.csr_array((np.ones(len(ends[0])), ends), shape=(n, n))

@@ -109,7 +109,7 @@ class MedLFRM(LatentFeatures):
 class _ProductScorer(FeatureScorer):
     """With one relation and no attributes, an inner product orders each node's targets."""
 
-    lists_score_every_pair = False
+    most_scanned_pairs = np.inf
 
     def prepare_lists(self) -> None:
         self._search = VectorScorer(self.graph, *cast(Means, self.fits[0]).factors(0))
