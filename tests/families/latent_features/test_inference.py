@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 from scipy import optimize, stats
-from scipy.special import entr
+from scipy.special import entr, expit, logit
 
+from linkwise.families.latent_features._calibration import Calibration, hinge_calibration
 from linkwise.families.latent_features._chain import Chain
 from linkwise.families.latent_features._dynamics import DriftChain
 from linkwise.families.latent_features._gains import Sheet, energy
@@ -126,6 +127,17 @@ def test_vector_softplus_is_within_a_millionth():
         sheet.right[0], sheet.cost[0] = -x, 1
         found = energy(sheet, 0, 0, 16, np.float32(0), LOGISTIC)
         assert found == pytest.approx(np.logaddexp(0, float(x)), abs=1e-6)
+
+
+def test_hinge_calibration_follows_odds_that_level_off_and_keeps_the_order():
+    rng, grid = np.random.default_rng(0), np.linspace(-2, 6, 9)
+    scores = rng.uniform(-3, 7, 100_000)
+    linked = rng.random(len(scores)) < expit(np.minimum(scores, 1))
+    batch = TRIPLE._replace(linked=linked, kept=np.array([0.1]))
+    curve = Calibration(hinge_calibration(scores, batch, np.where(linked, 2.0, 6.0)), 1)
+    expected = np.minimum(grid, 1) + np.log(0.1 * 2 / 6)
+    assert logit(curve.chances(grid, 0)) == pytest.approx(expected, abs=0.2)
+    assert (np.diff(curve.chances(np.linspace(-50, 50, 1001), 0)) > 0).all()
 
 
 def test_stick_bound_holds_and_updates_lower_the_divergence():

@@ -38,13 +38,29 @@ def true_chances(truth, z, pairs):
     return expit(((z[pairs[:, 0]] @ truth.weights) * z[pairs[:, 1]]).sum(axis=1) + truth.offset)
 
 
-@pytest.mark.parametrize("options", [{}, {"weights": "diagonal"}])
-def test_planted_features_and_their_number_are_recovered(options):
-    truth = feature_graph(100, 4, seed=1)
-    found = lw.fit(truth.graph, "lfrm", sweeps=60, chains=1, **options).embedding()
-    found = found[:, found.sum(axis=0) >= 5]
-    assert 4 <= found.shape[1] <= 6
-    assert np.abs(np.corrcoef(truth.features.T, found.T)[:4, 4:]).max(axis=1).min() > 0.9
+@pytest.mark.parametrize("variant", ["lfrm", "diagonal", "hinge"])
+def test_planted_features_and_about_their_number_are_recovered(variant):
+    (method, options), counts = VARIANTS[variant], []
+    for seed in range(3):
+        truth = feature_graph(100, 4, seed=seed)
+        found = lw.fit(truth.graph, method, **options).embedding()
+        found = found[:, (found.sum(axis=0) >= 5) & ~found.all(axis=0)]
+        assert np.abs(np.corrcoef(truth.features.T, found.T)[:4, 4:]).max(axis=1).min() > 0.9
+        counts.append(found.shape[1])
+    assert 4 <= np.mean(counts) <= 7  # of 16 at the start
+
+
+@pytest.mark.parametrize(
+    ("method", "options"), [("medlfrm", {"passes": 2}), ("dlfrm", {"sweeps": 6, "chains": 2})]
+)
+def test_few_features_tell_many_communities_apart(method, options):
+    rng, pairs = np.random.default_rng(0), every_pair(8)
+    inside = (pairs + 8 * np.arange(150)[:, None, None]).reshape(-1, 2)
+    seen = rng.random(len(inside)) < 0.7
+    graph = lw.Graph(inside[seen], nodes=range(1200))
+    asked = np.vstack([inside[~seen], (inside + np.array([0, 8])) % 1200])
+    scores = lw.fit(graph, method, features=24, **options).score(asked)
+    assert roc_auc_score(np.arange(len(asked)) < (~seen).sum(), scores) > 0.97
 
 
 @pytest.mark.parametrize(("method", "options"), VARIANTS.values(), ids=VARIANTS)

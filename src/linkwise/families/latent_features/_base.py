@@ -132,8 +132,11 @@ class LatentFeatures(PairInformed):
         usual = math.sqrt(graph.n_nodes) * max(1.6, 1 + math.log10(sharing * self.n_periods(graph)))
         return self.features or min(max(round(usual), 2), _MOST_USUAL_FEATURES)
 
+    def small(self, graph: Graph) -> bool:
+        return self._n_cells(graph) <= FEW_PAIRS
+
     def per_link(self, graph: Graph) -> float:
-        if self.non_links == "all" or (not self.non_links and self._n_cells(graph) <= FEW_PAIRS):
+        if self.non_links == "all" or (not self.non_links and self.small(graph)):
             return math.inf
         return self.non_links or min(_USUAL_PER_LINK, max(1, _MANY_PAIRS / self.n_links(graph) - 1))
 

@@ -4,11 +4,11 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from linkwise.arrays import Floats, Nodes, Singles, f32, i64, u64
 from linkwise.compiling import kernel, vector_kernel
 from linkwise.errors import InputError
+from linkwise.families.latent_features._calibration import Calibration
 from linkwise.families.latent_features._gains import (
     Incidence,
     Sheet,
@@ -114,7 +114,7 @@ def _add_products(
 
 
 class Means:
-    """Reads ``means``, ``weights``, ``linear``, ``slope`` and ``shift``."""
+    """Reads ``means``, ``weights``, ``linear`` and the calibration."""
 
     def __init__(self, state: State, n_nodes: int, n_attributes: int) -> None:
         self._state = state
@@ -124,13 +124,13 @@ class Means:
         shapes = self._psi.shape, self._weights.shape[2:], state["linear"].shape
         if shapes != ((n_nodes, k), (k,), (self.n_relations, 1 + n_attributes)):
             raise InputError("The model's features do not fit its graph. Fit it again.")
+        self._calibration = Calibration(state, self.n_relations)
 
     def chances(self, sources: Nodes, targets: Nodes, x: Singles, relation: int) -> Floats:
-        state, matrix = self._state, self._weights[relation]
-        linear = state["linear"][relation]
+        matrix, linear = self._weights[relation], self._state["linear"][relation]
         scores = linear[0] + (x * linear[1:]).sum(axis=1)
         _add_products(sources, targets, self._psi, matrix, np.empty(len(matrix)), scores)
-        return expit(state["slope"] * scores + state["shift"][relation])
+        return self._calibration.chances(scores, relation)
 
     def factors(self, relation: int) -> tuple[Singles, Singles]:
         """Rows whose products are the scores without offset and attributes."""

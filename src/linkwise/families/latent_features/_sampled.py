@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,11 @@ from linkwise.arrays import Floats
 from linkwise.errors import UnsupportedError
 from linkwise.families.latent_features._attributes import PairAttributes
 from linkwise.families.latent_features._base import FEW_PAIRS, LatentFeatures, Layers
-from linkwise.families.latent_features._calibration import CALIBRATION_PAIRS, logistic_shift, platt
+from linkwise.families.latent_features._calibration import (
+    CALIBRATION_PAIRS,
+    hinge_calibration,
+    logistic_calibration,
+)
 from linkwise.families.latent_features._chain import Chain, WeightStep
 from linkwise.families.latent_features._gibbs import draw_weights
 from linkwise.families.latent_features._langevin import Langevin
@@ -24,18 +28,13 @@ from linkwise.graph import Graph
 from linkwise.predictor import State, option
 from linkwise.streams import generator
 
-_BUDGETS = {
-    0: (60, 2),
-    50_000: (100, 16),
-    FEW_PAIRS: (100, 4),
-    5_000_000: (30, 4),
-    np.inf: (30, 2),
-}
+_EXACT_BUDGETS = {0: (60, 2), 50_000: (60, 12), np.inf: (40, 4)}
+_LANGEVIN_BUDGETS = {0: (60, 2), FEW_PAIRS: (30, 8), 5_000_000: (30, 4), np.inf: (30, 2)}
 """The usual sweeps and chains, up to each number of training pairs. Very few links count as 0."""
 _FEW_LINKS = 300
 _MOST_EXACT_PAIRS = 5_000_000
 _MOST_EXACT_FEATURES = 150
-_SAMPLES = 64
+_FEWEST_SAMPLES, _SAMPLES_PER_CHAIN = 64, 12
 _WEIGHT_STEPS_FIRST = 5
 
 
@@ -55,7 +54,7 @@ class Sampled(LatentFeatures):
     sampler: Literal["auto", "gibbs", "langevin"] = option(
         default="auto",
         help="Exact draws of the weights, or stochastic gradient Langevin steps. 'auto' is exact "
-        f"up to {FEW_PAIRS:,} training pairs.",
+        f"on a graph of up to {FEW_PAIRS:,} pairs.",
     )
     step: float = option(
         default=2.0,
@@ -65,18 +64,18 @@ class Sampled(LatentFeatures):
     )
     sweeps: int | None = option(
         default=None,
-        help="Sweeps of each chain, of which the first half is discarded. By default 30 to 100.",
+        help="Sweeps of each chain, of which the first half is discarded. By default 30 to 60.",
         at_least=2,
     )
     chains: int | None = option(
-        default=None, help="Independent chains. By default 2 to 16.", at_least=1, at_most=256
+        default=None, help="Independent chains. By default 2 to 12.", at_least=1, at_most=256
     )
 
     def pair_loss(self) -> Loss:
         return Loss(False, 1.0, 1.0)
 
     def exact(self, graph: Graph) -> bool:
-        small = self.n_pairs(graph) <= FEW_PAIRS and self.n_features(graph) <= _MOST_EXACT_FEATURES
+        small = self.small(graph) and self.n_features(graph) <= _MOST_EXACT_FEATURES
         return self.sampler == "gibbs" or (self.sampler == "auto" and small)
 
     def check(self, graph: Graph) -> None:
@@ -103,35 +102,41 @@ class Sampled(LatentFeatures):
         self, graph: Graph, links: Layers, attributes: PairAttributes, number: int
     ) -> State:
         size = 0 if self.n_links(graph) <= _FEW_LINKS else self.n_pairs(graph)
-        usual = next(budget for most, budget in _BUDGETS.items() if size <= most)
+        budgets = _EXACT_BUDGETS if self.exact(graph) else _LANGEVIN_BUDGETS
+        usual = next(budget for most, budget in budgets.items() if size <= most)
         sweeps, n_chains = self.sweeps or usual[0], self.chains or usual[1]
-        kept = set(np.linspace(sweeps - 1, sweeps // 2, -(-_SAMPLES // n_chains)).astype(int))
+        each = max(_SAMPLES_PER_CHAIN, -(-_FEWEST_SAMPLES // n_chains))
+        kept = set(np.linspace(sweeps - 1, sweeps // 2, each).astype(int))
+
+        def draw(number_of_chain: int) -> tuple[Pairs, np.random.Generator]:
+            rng = generator(self.seed, "latent features", number, number_of_chain)
+            return training_pairs(graph, links, self.per_link(graph), attributes, rng), rng
 
         def run(c: int, tick: Callable[[], None]) -> _Run:
-            rng = generator(self.seed, "latent features", number, c)
-            pairs = training_pairs(graph, links, self.per_link(graph), attributes, rng)
-            chain, counts, samples = self._warm_chain(graph, pairs, rng, c == n_chains - 1), [], []
+            chain, counts, samples = self._warm_chain(graph, *draw(c), c, n_chains), [], []
             for sweep in range(sweeps):
                 chain.sweep()
                 counts.append(chain.n_features())
                 if sweep in kept:
                     samples.append(_sample(chain))
                 tick()
-            return _Run(counts, samples, None if c else Batches(pairs, CALIBRATION_PAIRS).draw(rng))
+            return _Run(counts, samples, chain.pairs.kept)
 
-        runs = _run_chains(run, n_chains, sweeps)
+        runs, loss = _run_chains(run, n_chains, sweeps), self.pair_loss()
         state = stacked([sample for own in runs for sample in own.samples])
-        counts, loss = np.array([own.counts for own in runs], np.int32), self.pair_loss()
+        counts = np.array([own.counts for own in runs], np.int32)
         state |= {"feature_counts": counts, "hinge": np.array([loss.hinge])}
-        return state | _calibration(runs[0].judged, loss, state)
+        state |= logistic_calibration(runs[0].kept, loss)
+        return state | _on_fresh_pairs(state, *draw(n_chains)) if loss.hinge else state
 
     def _warm_chain(
-        self, graph: Graph, pairs: Pairs, rng: np.random.Generator, last: bool
+        self, graph: Graph, pairs: Pairs, rng: np.random.Generator, number: int, count: int
     ) -> Chain:
-        """Users read the last chain. The others keep the weak features that help to predict."""
-        exact = self.exact(graph)
+        """Users read the last chain, so it gets a plain start if two others are left to predict."""
+        exact, last = self.exact(graph), number == count - 1
         step = draw_weights if exact else Langevin(pairs, self.step)
-        chain = self.chain(graph, pairs, step, rng, self.start == "auto" and not (last and exact))
+        codes = self.start == "auto" and not (last and count > 2)
+        chain = self.chain(graph, pairs, step, rng, codes)
         if last and exact and "times" not in self.tags:
             grow_and_merge(chain)
         for _ in range(_WEIGHT_STEPS_FIRST):
@@ -146,8 +151,7 @@ class _Run(NamedTuple):
     counts: list[int]
     """Of features, after each sweep."""
     samples: list[State]
-    judged: Any
-    """A batch of the first chain's pairs, with how many each stands for."""
+    kept: Floats
 
 
 def _run_chains(
@@ -176,14 +180,12 @@ def _sample(chain: Chain) -> State:
     )
 
 
-def _calibration(judged: tuple[Pairs, Floats], loss: Loss, state: State) -> State:
-    batch, stands_for = judged
-    slope, shift = 1.0, logistic_shift(batch, loss)
-    if loss.hinge:
-        pool = Samples(state, batch.n_nodes, batch.attributes.shape[1]).pooled
-        scores = [
-            pool(batch.source[span], batch.target[span], batch.attributes[span], relation)
-            for relation, span in enumerate(batch.spans())
-        ]
-        slope, shift = platt(np.concatenate(scores), batch.linked, stands_for, batch.kept)
-    return {"slope": np.array([slope]), "shift": shift}
+def _on_fresh_pairs(state: State, pairs: Pairs, rng: np.random.Generator) -> State:
+    """Calibrate a hinge. If non-links are sampled, no chain has seen these."""
+    batch, stands_for = Batches(pairs, CALIBRATION_PAIRS).draw(rng)
+    pool = Samples(state, batch.n_nodes, batch.attributes.shape[1]).pooled
+    scores = [
+        pool(batch.source[span], batch.target[span], batch.attributes[span], relation)
+        for relation, span in enumerate(batch.spans())
+    ]
+    return hinge_calibration(np.concatenate(scores), batch, stands_for)

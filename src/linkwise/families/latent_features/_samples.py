@@ -6,11 +6,12 @@ from typing import Any, cast
 
 import numpy as np
 from numba.cpython.unsafe import numbers
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from linkwise.arrays import Array, Floats, Nodes, Singles, i64, u64
 from linkwise.compiling import inline, kernel
 from linkwise.errors import InputError
+from linkwise.families.latent_features._calibration import Calibration
 from linkwise.predictor import State
 
 _lowest_bit = cast(Callable[[int], int], numbers.trailing_zeros)
@@ -61,6 +62,7 @@ class Samples:
         ):
             raise InputError("The model's features do not fit its graph. Fit it again.")
         self._state, self._hinge = state, bool(state["hinge"].all())
+        self._calibration = Calibration(state, self.n_relations)
         self._words = np.ascontiguousarray(features, np.uint64)
         gridded = np.round(weights.astype(np.float64) * _GRID) / _GRID
         self._weights = np.ascontiguousarray(gridded.transpose(1, 0, 2, 3))
@@ -78,8 +80,7 @@ class Samples:
         return total / len(weights) if self._hinge else logit(total / len(weights))
 
     def chances(self, sources: Nodes, targets: Nodes, x: Singles, relation: int) -> Floats:
-        scores = self.pooled(sources, targets, x, relation)
-        return expit(self._state["slope"] * scores + self._state["shift"][relation])
+        return self._calibration.chances(self.pooled(sources, targets, x, relation), relation)
 
     def summary(self) -> tuple[Any, Floats, Floats]:
         """The last sample, with its commonest features first, by ``owners`` if that is given."""

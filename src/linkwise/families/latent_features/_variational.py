@@ -5,7 +5,7 @@ from scipy.special import entr
 
 from linkwise import threads
 from linkwise.arrays import Floats, Nodes
-from linkwise.families.latent_features._calibration import CALIBRATION_PAIRS, platt
+from linkwise.families.latent_features._calibration import CALIBRATION_PAIRS, hinge_calibration
 from linkwise.families.latent_features._gains import Incidence, Sheet, Tables
 from linkwise.families.latent_features._losses import Loss
 from linkwise.families.latent_features._means import update_means
@@ -89,9 +89,8 @@ class Posterior:
     def state(self) -> State:
         judged, stands_for = self._judged
         scores = Svm(judged, stands_for, self.psi, self.loss).scores(self.matrix, self.linear)
-        slope, shift = platt(scores, judged.linked, stands_for, judged.kept)
-        weights = {"weights": self.matrix, "linear": self.linear}
-        return weights | {"means": self.psi, "slope": np.array([slope]), "shift": shift}
+        state: State = {"means": self.psi, "weights": self.matrix, "linear": self.linear}
+        return state | hinge_calibration(scores, judged, stands_for)
 
     def _update_means(self, nodes: Nodes, rate: float, *, at_once: bool) -> None:
         """Unless ``at_once``, the nodes see each other as they were, so threads can share them."""

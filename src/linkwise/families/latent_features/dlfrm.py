@@ -17,18 +17,11 @@ class DLFRM(Sampled):
     name = "dlfrm"
 
     loss: Literal["logistic", "hinge"] = option(default="logistic", help="The loss of a pair.")
-    cost: float | None = option(
-        default=None,
-        help="The cost c- of a non-link. By default 1, or 0.5 for the hinge.",
-        at_least=1e-3,
-        at_most=100,
-    )
+    cost: float = option(default=0.5, help="The cost c- of a non-link.", at_least=1e-3, at_most=100)
     cost_ratio: float = option(
         default=3.0, help="How many times more a link costs: c+ / c-.", at_least=0.01, at_most=1000
     )
     margin: float = option(default=1.0, help="The margin of the hinge.", at_least=0.01, at_most=100)
 
     def pair_loss(self) -> Loss:
-        hinge = self.loss == "hinge"
-        cost = self.cost or (0.5 if hinge else 1.0)
-        return Loss(hinge, cost * self.cost_ratio, cost, self.margin)
+        return Loss(self.loss == "hinge", self.cost * self.cost_ratio, self.cost, self.margin)

@@ -47,7 +47,8 @@ class MedLFRM(LatentFeatures):
     )
     inference: Literal["auto", "batch", "stochastic"] = option(
         default="auto",
-        help=f"Update from all pairs or from samples. 'auto' is batch up to {FEW_PAIRS:,} pairs.",
+        help="Update from all pairs or from samples. 'auto' is batch on a graph of up to "
+        f"{FEW_PAIRS:,} pairs.",
     )
     passes: int | None = option(
         default=None,
@@ -57,8 +58,7 @@ class MedLFRM(LatentFeatures):
     )
 
     def batch(self, graph: Graph) -> bool:
-        small = self.inference == "auto" and self.n_pairs(graph) <= FEW_PAIRS
-        return small or self.inference == "batch"
+        return self.inference == "batch" or (self.inference == "auto" and self.small(graph))
 
     def check(self, graph: Graph) -> None:
         super().check(graph)
