@@ -38,9 +38,12 @@ def true_chances(truth, z, pairs):
     return expit(((z[pairs[:, 0]] @ truth.weights) * z[pairs[:, 1]]).sum(axis=1) + truth.offset)
 
 
-@pytest.mark.parametrize("variant", ["lfrm", "diagonal", "hinge"])
-def test_planted_features_and_about_their_number_are_recovered(variant):
-    (method, options), counts = VARIANTS[variant], []
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [("lfrm", QUICK), ("lfrm", QUICK | {"weights": "diagonal"}), VARIANTS["hinge"]],
+)
+def test_planted_features_and_about_their_number_are_recovered(method, options):
+    counts = []
     for seed in range(3):
         truth = feature_graph(100, 4, seed=seed)
         found = lw.fit(truth.graph, method, **options).embedding()
