@@ -9,7 +9,7 @@ from linkwise.families.latent_features._losses import Loss
 from linkwise.families.latent_features._pairs import Pairs
 from linkwise.families.latent_features._weights import Owned, Weights
 from linkwise.graph import Adjacency
-from linkwise.kernels.communities import _local_optimum, louvain
+from linkwise.kernels.communities import local_optimum, louvain
 
 _DIMENSIONS = 48
 _SMOOTHINGS = 4
@@ -51,7 +51,7 @@ def _community_codes(
     n, ends = pairs.n_nodes // periods, tuple(end[pairs.linked] // periods for end in pairs[:2])
     matrix = sparse.csr_array((np.ones(len(ends[0])), ends), shape=(n, n))
     matrix += matrix.T
-    fine = _local_optimum(matrix, rng)
+    fine = local_optimum(matrix, rng)
     if np.count_nonzero(np.bincount(fine) > 1) <= k:
         return None
     coarse, z = louvain(Adjacency.from_scipy(matrix), rng), np.zeros((n, k), np.float32)
