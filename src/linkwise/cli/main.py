@@ -1,5 +1,6 @@
 """The ``linkwise`` program. A command is registered by having a file in ``commands``."""
 
+import gc
 import importlib
 import io
 import pkgutil
@@ -55,6 +56,9 @@ def _stoppable(callback: Any) -> Any:
 
 
 def main() -> None:
+    # Loading the libraries makes many objects and no garbage. Searching them for it, then and
+    # again on the way out, would take a third of a short run.
+    gc.set_threshold(10_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that lacks a letter
     for command in cli.commands.values():
@@ -62,4 +66,5 @@ def main() -> None:
     status = run()
     if status == _INTERRUPTED:
         interrupts.end()
+    gc.freeze()
     sys.exit(status)

@@ -73,6 +73,7 @@ def command(
     GRAPH may also be a folder that 'linkwise split' wrote.
     """
     from linkwise.cli.output import emit
+    from linkwise.cli.warming import compiling_ahead
     from linkwise.evaluation.defaults import default_methods
     from linkwise.evaluation.entrants import built_in_names
     from linkwise.evaluation.running import evaluate, planned
@@ -91,15 +92,16 @@ def command(
     names = names or default_methods(network, plan)
     stems = [Path(file).name.partition(".")[0] for file in scores]
     distinct = len({*stems, *names}) == len(stems) + len(names)
-    result = evaluate(
-        network,
-        names,
-        options=_by_method(params, built_in_names(names), several=False),
-        search=_by_method(search, built_in_names(names), several=True),
-        scores=dict(zip(stems if distinct else scores, scores, strict=True)),
-        **settings,
-        **asked,
-    )
+    with compiling_ahead(network, built_in_names(names)):
+        result = evaluate(
+            network,
+            names,
+            options=_by_method(params, built_in_names(names), several=False),
+            search=_by_method(search, built_in_names(names), several=True),
+            scores=dict(zip(stems if distinct else scores, scores, strict=True)),
+            **settings,
+            **asked,
+        )
     if result.winner is None:
         why = " ".join(f"{name}: {reason}" for name, reason in result.failures.items())
         raise UnsupportedError(f"No method could be evaluated. {why}")
