@@ -13,6 +13,7 @@ import numpy as np
 
 from linkwise import progress, threads
 from linkwise.arrays import Flags, Floats, Nodes, Offsets, stretches
+from linkwise.errors import UnsupportedError
 from linkwise.evaluation.entrants import Fitted
 from linkwise.graph.records import Records, pair_keys
 from linkwise.kernels.selection import Lists, Mask
@@ -48,6 +49,10 @@ def rank_all(fitted: Fitted, split: Split, positives: Floats, k: int, exact: boo
     if fitted.model is None or split.pool is not None or len(space) <= SAMPLE:
         return rank_scored(split, positives, scored_non_links(fitted, split))
 
+    if not exact and (why := fitted.model.scorer.too_many(len(space.sources), len(space.targets))):
+        raise UnsupportedError(
+            f"To rank all non-links it {why}. Use --negatives uniform --no-lists."
+        )
     sample = space.sample(SAMPLE, generator(0, "below the lists"))
     scores, scorer = fitted.score(sample), fitted.model.scorer
     share = np.mean(scores > scorer.floor)

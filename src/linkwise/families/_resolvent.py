@@ -19,7 +19,7 @@ from linkwise.predictor import option
 
 # Rough seconds on one core. They choose a solver, so they are fixed and not measured.
 _PER_CUBED_NODE, _PER_PANEL_LINK = 3e-11, 1.5e-9
-_NEGLIGIBLE, _AFFORDABLE = 0.25, 40.0
+_NEGLIGIBLE, _AFFORDABLE, _MOST_SECONDS = 0.25, 40.0, 7200.0
 _MOST_NODES_INVERTED = 8000
 _TOLERANCE = 1e-10
 _FARTHEST = 64
@@ -55,14 +55,14 @@ class Resolvent(AlongArcs):
             if self.tolerance is None:  # tiny scores still rank the pairs that have no others
                 steps = max(steps, _diameter(series.step))
         if solver == "auto":
-            iterating = _PER_PANEL_LINK * steps * (len(series.step.indices) + 4 * n) * n / LANES
+            iterating = _row_seconds(series, steps) * n
             if inverting < iterating and n <= _MOST_NODES_INVERTED:
                 solver = "exact"
             else:
                 solver = "iterate" if iterating < _AFFORDABLE or self.tolerance else "push"
         if solver == "exact":
             check_dense(self.name, n, "solver=iterate or solver=push")
-            table = inverted(series.step)
+            table = inverted(series)
             table *= series.left[:, None]
             table *= series.right
             return TableScorer(table + table.T if series.symmetric else table)
@@ -74,6 +74,10 @@ class Resolvent(AlongArcs):
                 "Damp long walks more, or use solver=exact."
             )
         return _Iteration(series, steps)
+
+
+def _row_seconds(series: Series, steps: int) -> float:
+    return _PER_PANEL_LINK * steps * (len(series.step.indices) + 4 * series.step.n_rows) / LANES
 
 
 def _steps(series: Series, tolerance: float) -> int:
@@ -114,6 +118,13 @@ class _Iteration(RowScorer):
             gain = 2.0
             for step in range(steps):
                 gain = self._gains[step] = 1 / (1 - series.radius**2 * gain / 4)
+
+    def too_many(self, n_sources: int, n_targets: int) -> str | None:
+        seconds = _row_seconds(self._series, len(self._gains)) * n_sources
+        if seconds <= _MOST_SECONDS:
+            return None
+        hours = f"{seconds / 3600:,.0f} hours of one core"
+        return f"would iterate over the whole graph for each node, some {hours}; solver=push scales"
 
     def rows(self, sources: Nodes) -> Floats:
         latest, earlier = panels(2, self.n)

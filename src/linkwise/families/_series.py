@@ -3,7 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import linalg
 
+from linkwise import threads
 from linkwise.arrays import Floats
 from linkwise.graph import Adjacency
 
@@ -36,8 +38,29 @@ def row_sums(step: Adjacency, tolerance: float = 1e-15) -> tuple[Floats, int]:
     return total, steps
 
 
-def inverted(step: Adjacency) -> Floats:
+def inverted(series: Series) -> Floats:
     """R, whole."""
-    matrix = -step.to_scipy().toarray()
+    matrix = (-series.step.to_scipy()).toarray()
     np.fill_diagonal(matrix, 1)
-    return np.linalg.inv(matrix)
+    return invert(matrix, series.symmetric)
+
+
+def invert(matrix: Floats, symmetric: bool) -> Floats:
+    """The inverse, in place. A symmetric matrix that is positive definite takes half as long."""
+    if symmetric:
+        diagonal = matrix.diagonal().copy()
+        factor, failed = linalg.lapack.dpotrf(matrix.T, clean=False, overwrite_a=True)
+        if not failed:
+            return _mirrored(linalg.lapack.dpotri(factor, overwrite_c=True)[0].T)
+        matrix = _mirrored(factor)  # from the half that is untouched
+        np.fill_diagonal(matrix, diagonal)
+    factor, pivots, _ = linalg.lapack.dgetrf(matrix.T, overwrite_a=True)
+    return linalg.lapack.dgetri(factor, pivots, lwork=64 * len(factor), overwrite_lu=True)[0].T
+
+
+def _mirrored(matrix: Floats) -> Floats:
+    """With its lower half copied over its upper."""
+    for span in threads.spans(len(matrix), 256):
+        matrix[: span.start, span] = matrix[span, : span.start].T
+        matrix[span, span] = np.tril(matrix[span, span]) + np.tril(matrix[span, span], -1).T
+    return matrix

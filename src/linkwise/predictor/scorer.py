@@ -9,6 +9,8 @@ from linkwise import threads
 from linkwise.arrays import Array, Floats, Nodes, offsets
 from linkwise.kernels.selection import Lists, Mask, best_of_runs
 
+_MOST_SCANNED = 1e11
+
 Runner = Callable[[str, Sequence[tuple[Array, ...]]], Iterator[Floats]]
 """Calls the scorer's method of this name with each chunk's arguments, wherever chunks run."""
 
@@ -30,6 +32,14 @@ class Scorer:
 
     def prepare_lists(self) -> None:
         """Build what only :meth:`best` needs. Called once, before the first list."""
+
+    def too_many(self, n_sources: int, n_targets: int) -> str | None:
+        """Why one machine should not make lists for so many nodes, if it should not."""
+        own = type(self).best is not Scorer.best or type(self).candidates is not Scorer.candidates
+        most = self.most_scanned_pairs if own else min(self.most_scanned_pairs, _MOST_SCANNED)
+        if n_sources * n_targets <= most:
+            return None
+        return f"would score all {n_sources * n_targets:,} pairs, and its limit is {most:,.0f}"
 
     def given(self, relation: int | None, time: float | None) -> Self | None:
         """The scorer for one relation or time, if the method's scores depend on them."""

@@ -151,12 +151,10 @@ class Listing(Lister):
         sources, served = self.limits.sources, self.view.served
         if sources is None:
             sources = served.graph.index.positions(self.limits.side)
-        pairs = len(sources) * self.n_targets
-        if pairs > self.scorer.most_scanned_pairs and not on_cluster:
+        if not on_cluster and (why := self.scorer.too_many(len(sources), self.n_targets)):
             raise UnsupportedError(
-                f"For these lists {served.method.name} would score all {pairs:,} pairs, and its "
-                f"limit on one machine is {self.scorer.most_scanned_pairs:,.0f}. Name the nodes "
-                "(--for) or the targets (--among), or use auto or a cluster."
+                f"For these lists {served.method.name} {why}. Name the nodes to serve (--for), "
+                "or use auto or a cluster."
             )
         return sources
 

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 import linkwise as lw
 from linkwise.families import _path_sums, _two_way
+from linkwise.families._series import invert
 from linkwise.families.paths.katz import Katz
 from tests.graphs import pairs, random_rows
 from tests.reference import proximity as dense
@@ -218,3 +219,21 @@ def test_a_fit_carries_over_to_a_changed_graph(method):
     old, new = lw.fit(GRAPHS["directed"], method), GRAPHS["undirected"]
     carried = old.method.model(new, old.method.carry_over(new, old.state))
     assert carried.top().equals(lw.fit(new, method).top())
+
+
+def test_iterating_for_every_node_of_a_large_graph_is_refused(monkeypatch):
+    links = np.random.default_rng(0).integers(20_000, size=(40_000, 2))
+    model = lw.fit(links, "katz", tolerance=1e-9)
+    monkeypatch.setattr("linkwise.families._resolvent._MOST_SECONDS", 0.5)
+    with pytest.raises(lw.UnsupportedError, match="solver=push"):
+        model.top()
+    assert model.recommend(3, links[:1, 0]).height == 3
+    failures = lw.evaluate(links, model.method, repeats=1, test_share=1e-4).failures
+    assert "--no-lists" in next(iter(failures.values()))
+
+
+@pytest.mark.parametrize(("shift", "symmetric"), [(100, True), (0.5, True), (100, False)])
+def test_inversion_in_place(shift, symmetric):
+    matrix = np.random.default_rng(0).standard_normal((300, 300))
+    matrix = matrix + symmetric * matrix.T + shift * np.eye(300)
+    np.testing.assert_allclose(invert(matrix.copy(), symmetric) @ matrix, np.eye(300), atol=1e-8)

@@ -10,7 +10,7 @@ from linkwise.kernels.selection import Lists
 from linkwise.kernels.tally import Tally, add, clear, spread
 from linkwise.predictor import Scorer, State, option
 
-_EXACT_WORK = 1e10
+_EXACT_WORK = 1e9
 _CUTOFF = 2e-4
 
 

@@ -4,12 +4,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from linkwise.arrays import Array, Floats, Nodes, Offsets
+from linkwise import threads
+from linkwise.arrays import Array, Floats, Nodes, Offsets, stretches
 from linkwise.errors import OptionError, UnsupportedError
 from linkwise.families._arcs import AlongArcs, components, transitions
 from linkwise.families._push import PushScorer
 from linkwise.families._row_scorer import TableScorer, check_dense, merged, run_numbers
-from linkwise.families._series import Series, inverted, row_sums
+from linkwise.families._series import Series, invert, inverted, row_sums
 from linkwise.families._sketch_scorer import ShortlistScorer
 from linkwise.families._wedge_scorer import WedgeScorer
 from linkwise.families.walks._resistance import resistance_sketch
@@ -22,6 +23,9 @@ NEVER = 1e30
 """The time for a target that the walk cannot reach."""
 _MOST_NODES_INVERTED = 6000
 _DIRECTED_RESTART = 0.15
+_LEAST_EFFORT, _MOST_DIMENSIONS = 64, 1024
+_SKETCH_WORK = 60_000_000
+"""Dimensions times nodes and entries."""
 
 
 class Passage(AlongArcs):
@@ -38,9 +42,10 @@ class Passage(AlongArcs):
     solver: Literal["auto", "exact", "sketch"] = option(
         default="auto", help="Invert a matrix, or approximate. By default exact to 6,000 nodes."
     )
-    effort: int = option(
-        default=64,
-        help="The dimensions of the sketch or, with restart, how many nodes push around each.",
+    effort: int | None = option(
+        default=None,
+        help="The dimensions of the sketch: by default 1,024, falling to 64 on large graphs. With "
+        "restart, how many nodes push around each: by default 64.",
         at_least=1,
         at_most=1 << 16,
     )
@@ -67,7 +72,7 @@ class Passage(AlongArcs):
                 return _Restarting(self, series, norms)
             times = _with_restart(series, norms)
         elif exact:
-            times = _without_restart(arcs, self.normed)
+            times = _without_restart(arcs, self.normed, directed)
         elif directed:
             raise UnsupportedError(
                 f"Without restart, {self.name} on a directed graph has only the exact solver. "
@@ -82,19 +87,31 @@ def _score(times: Floats) -> Floats:
     return -np.minimum(times, NEVER)
 
 
-def _without_restart(arcs: Adjacency, normed: bool) -> Floats:
+def _without_restart(arcs: Adjacency, normed: bool, directed: bool) -> Floats:
     """H = (Z[y, y] - Z[x, y]) / pi[y] in each strong component, from its fundamental matrix Z."""
     parts = components(arcs)
-    walk = transitions(arcs.select(parts[arcs.rows()] == parts[arcs.indices])).to_scipy()
+    inside = arcs.select(parts[arcs.rows()] == parts[arcs.indices])
+    walk, strength = transitions(inside).to_scipy(), inside.strength()
     times = np.full(walk.shape, np.inf)
     for part in np.flatnonzero(np.bincount(parts) > 1):
         nodes = np.flatnonzero(parts == part)
-        matrix = 1 / len(nodes) - walk[nodes][:, nodes].toarray()
-        matrix.flat[:: len(nodes) + 1] += 1
-        fundamental = np.linalg.inv(matrix)
-        stationary = np.maximum(fundamental.mean(axis=0), 1 / NEVER)
-        block = np.maximum(fundamental.diagonal() - fundamental, stationary)
-        times[np.ix_(nodes, nodes)] = block if normed else block / stationary
+        own = walk[nodes][:, nodes]
+        if directed:
+            block = 1 / len(nodes) - own.toarray()
+        else:  # Scaled by the roots of pi, the matrix is symmetric.
+            root = np.sqrt(strength[nodes] / strength[nodes].sum())
+            block = (own * -root[:, None] * (1 / root)).toarray()
+            block += np.outer(root, root)
+        block.flat[:: len(nodes) + 1] += 1
+        block = invert(block, not directed)
+        if not directed:
+            block *= root
+            block /= root[:, None]
+        stationary = np.maximum(block.mean(axis=0) if directed else root**2, 1 / NEVER)
+        np.maximum(np.subtract(block.diagonal().copy(), block, out=block), stationary, out=block)
+        if not normed:
+            block /= stationary
+        times[np.ix_(nodes, nodes)] = block
     return times
 
 
@@ -115,7 +132,7 @@ def _from_visits(series: Series, x: Array, y: Array, across: Floats, own: Floats
 
 
 def _with_restart(series: Series, norms: Floats) -> Floats:
-    visits, nodes = inverted(series.step), np.arange(len(norms))
+    visits, nodes = inverted(series), np.arange(len(norms))
     return _from_visits(series, nodes[:, None], nodes, visits, visits.diagonal()) * norms
 
 
@@ -123,7 +140,7 @@ class _Restarting(PushScorer):
     floor = -NEVER
 
     def __init__(self, method: Passage, series: Series, norms: Floats) -> None:
-        super().__init__(series, method.effort)
+        super().__init__(series, method.effort or _LEAST_EFFORT)
         self._right = series.right / norms  # which steers the shortlist
         self._method, self._series, self._norms = method, series, norms
         self._returns = np.zeros(self.n)
@@ -156,7 +173,9 @@ class _Sketched(ShortlistScorer):
         self._parts, strength = components(arcs), arcs.strength()
         self._strength = np.where(strength > 0, strength, 1.0)
         self._volume = np.bincount(self._parts, self._strength)[self._parts]
-        self._points = resistance_sketch(arcs, self._parts, method.effort, method.seed)
+        affordable = _SKETCH_WORK // (self.n + len(arcs.indices))
+        dimensions = method.effort or min(max(affordable, _LEAST_EFFORT), _MOST_DIMENSIONS)
+        self._points = resistance_sketch(arcs, self._parts, dimensions, method.seed)
         self._remoteness = 1 / self._strength + np.einsum("ij,ij->i", self._points, self._points)
         self._norms = self._strength / self._volume if method.normed else np.ones(self.n)
 
@@ -167,8 +186,7 @@ class _Sketched(ShortlistScorer):
         resistance = (strength[x] + strength[y] - 2 * self._matrix[x, y]) / (
             strength[x] * strength[y]
         )
-        for start in range(0, len(x), 4096):
-            part = slice(start, start + 4096)
+        for part in threads.spans(len(x), (1 << 16) // self._points.shape[1] + 1):
             gaps = self._points[x[part]] - self._points[y[part]]
             resistance[part] += np.einsum("ij,ij->i", gaps, gaps)
 
@@ -191,6 +209,5 @@ class _Sketched(ShortlistScorer):
         parts, own = self._parts[central], self._parts[sources]
         first, last = np.searchsorted(parts, own), np.searchsorted(parts, own, "right")
         counts = np.minimum(last - first, length + mask.indptr[sources + 1] - mask.indptr[sources])
-        places = np.arange(counts.sum()) + np.repeat(first - np.cumsum(counts) + counts, counts)
-        hubs = Lists(counts, central[places], np.empty(0))
+        hubs = Lists(counts, central[stretches(first, counts)], np.empty(0))
         return merged(hubs, self._near.best(sources, 2 * length, mask))
