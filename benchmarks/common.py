@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -17,9 +18,12 @@ SEAL = [
 # A child's peak memory starts from its parent's, so a small parent has to stand in between.
 _MEASURE = """
 import resource, subprocess, sys, time
+cap = int(float(sys.argv[1]))
+resource.setrlimit(resource.RLIMIT_CPU, (cap, cap))
 start = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6)
+status = subprocess.run(sys.argv[2:], stdout=subprocess.DEVNULL).returncode
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss / 1e6, status)
 """
 
 
@@ -62,19 +66,27 @@ def race(runners, repeats=5):
     return best
 
 
+class Cost(NamedTuple):
+    seconds: float
+    cpu: float
+    gigabytes: float
+    status: float
+    notes: str
+
+
+def process_cost(*arguments, cap=1e9):
+    """Of ``linkwise`` with these arguments, which is stopped after ``cap`` seconds of CPU."""
+    command = [sys.executable, "-c", _MEASURE, cap, sys.executable, "-m", "linkwise", *arguments]
+    done = subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True)
+    return Cost(*map(float, done.stdout.split()), done.stderr)
+
+
 def whole_process(*arguments):
     """Seconds and peak gigabytes of ``linkwise`` with these arguments."""
-    command = [
-        sys.executable,
-        "-c",
-        _MEASURE,
-        sys.executable,
-        "-m",
-        "linkwise",
-        *map(str, arguments),
-    ]
-    seconds, gigabytes = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.split()
-    return float(seconds), float(gigabytes)
+    cost = process_cost(*arguments)
+    if cost.status:
+        raise RuntimeError(cost.notes)
+    return cost.seconds, cost.gigabytes
 
 
 def geometric_mean(values):
