@@ -60,3 +60,14 @@ def file(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture(scope="module")
+def client():
+    """Of a cluster with two workers."""
+    from distributed import Client
+
+    from tests.clusters import start
+
+    with start(2) as scheduler, Client(scheduler, set_as_default=False) as client:
+        yield client

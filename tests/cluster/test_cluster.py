@@ -8,33 +8,17 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from distributed import Client, LocalCluster
 from polars.testing import assert_frame_equal
 
 import linkwise as lw
 from linkwise import cluster
 from linkwise.cluster import connecting, working
+from tests.clusters import start
 from tests.graphs import planted, random_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
 
 ROWS = random_rows(400, 2500, 0).select("source", "target")
-
-
-def start(workers):
-    return LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-    )
-
-
-@pytest.fixture(scope="module")
-def client():
-    with start(2) as scheduler, Client(scheduler, set_as_default=False) as client:
-        yield client
 
 
 def tasks_run(client):
