@@ -23,7 +23,8 @@ QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 def run(data):
     large()
-    cluster(data)
+    cluster(attachment_file(230_000), "l3")
+    cluster(edges_path(data, "com-DBLP"), "rooted-pagerank")
     interrupts()
 
 
@@ -71,15 +72,15 @@ def started(*command, **keywords):
             process.kill()
 
 
-def cluster(data, name="com-DBLP", method="rooted-pagerank"):
+def cluster(graph, method):
     """The scheduler and the workers are the programs that users start."""
     from distributed import Client
 
     FOLDER.mkdir(exist_ok=True)
     dask, details = [sys.executable, "-m", "dask"], FOLDER / "scheduler.json"
     private = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    predict = ["predict", edges_path(data, name), "-m", method, "--per-node", 10, "-o"]
-    table = Table(f"{method}, each node's top 10 on {name}", "where", "seconds", "same bytes")
+    predict = ["predict", graph, "-m", method, "--per-node", 10, "-o"]
+    table = Table(f"{method}, each node's top 10 on {graph}", "where", "seconds", "same bytes")
     local, remote = FOLDER / "local.parquet", FOLDER / "remote.parquet"
     table.row("two threads, no cluster", process_cost(*predict, local, "--threads", 2).seconds, "")
     details.unlink(missing_ok=True)
@@ -101,7 +102,7 @@ def cluster(data, name="com-DBLP", method="rooted-pagerank"):
             start = [*dask, "worker", address, *private, "--nthreads", 1, "--no-nanny"]
             worker = stack.enter_context(started(*start))
             client.wait_for_workers(count, timeout=60)
-            small = [attachment_file(3000), "-m", method, "-p", "solver=push", "--per-node", 10]
+            small = [attachment_file(20_000), "-m", method, "--for", 0]
             process_cost("predict", *small, "--cluster", address)  # loads the kernels
             timed(f"{count} one-thread worker{'s' * (count - 1)}")
         timed("2 workers, one killed after 10 s", lambda: (time.sleep(10), worker.kill()))

@@ -35,10 +35,10 @@ def test_lists_and_scores_are_the_same_bytes(client, method):
     assert model.score(pairs, client=client).tobytes() == model.score(pairs).tobytes()
     assert model.recommend(3, client=client).rows() == model.recommend(3).rows()
     assert model.top(50, client=client, **limits).rows() == model.top(50, **limits).rows()
-    assert tasks_run(client) > before + 20
+    assert tasks_run(client) > before + 10
 
 
-@pytest.mark.parametrize("method", ["dcsbm", "hrg"])
+@pytest.mark.parametrize("method", ["dcsbm", "hrg", "lfrm"])
 def test_chains_are_the_same_bytes(client, method):
     before, options = tasks_run(client), {"chains": 3, "sweeps": 16}
     there, here = (lw.fit(planted(), method, client=c, **options).state for c in (client, None))

@@ -1,8 +1,8 @@
 """Chunks as Dask tasks.
 
-A task carries its chunk and the keys of what it needs. Models and the work's closure go to each
+A task carries a few chunks and the keys of what it needs. Models and the work's closure go to each
 worker directly and once. A worker that lacks one, because it is new or was restarted, says so in
-place of a result, is sent it, and the chunk is run again.
+place of a result, is sent it, and the task is run again.
 """
 
 import pickle
@@ -21,8 +21,9 @@ from linkwise.cluster.connecting import worker_threads
 from linkwise.cluster.packing import pack, unpack
 from linkwise.errors import ClusterError
 
-_CHUNKS_AHEAD_PER_THREAD = 8
-_POLL_SECONDS = 0.25
+_TASKS_AHEAD_PER_THREAD = 6
+_TASK_SECONDS, _TASK_BYTES, _MOST_GROWTH = 1.0, 1 << 25, 16
+_POLL_SECONDS = 1.0
 
 
 class _Job:
@@ -43,9 +44,9 @@ class _Job:
                 content = self._work if key == self.key else pack(self._parcels[key])
                 self.client.run(working.keep, key, content, workers=workers, on_error="ignore")
 
-    def submit(self, chunk: Any) -> "Future[Any]":
+    def submit(self, batch: Sequence[Any]) -> "Future[Any]":
         name = f"linkwise-{uuid.uuid4().hex}"
-        return self.client.submit(working.run, tuple(self.keys), pack(chunk), key=name)
+        return self.client.submit(working.run, tuple(self.keys), pack(batch), key=name)
 
     def close(self) -> None:
         if self.client.status == "running":
@@ -53,46 +54,63 @@ class _Job:
                 self.client.run(working.drop, self.key, on_error="ignore")
 
 
+class _Pace:
+    """How many chunks share a task: enough to dwarf Dask's own work, yet leave no worker idle."""
+
+    def __init__(self) -> None:
+        self._most = 1
+
+    def learn(self, chunks: int, seconds: float, size: int) -> None:
+        growth = min(_TASK_SECONDS / max(seconds, 1e-6), _TASK_BYTES / size, _MOST_GROWTH)
+        self._most = max(1, int(chunks * growth))
+
+    def batch(self, left: int, threads: int) -> int:
+        return max(1, min(self._most, left // (_TASKS_AHEAD_PER_THREAD * threads)))
+
+
 def map_chunks(
     client: Client, work: Callable[[Chunk], Result], chunks: Sequence[Chunk], description: str
 ) -> Iterator[Result]:
     """Yield ``work(chunk)`` for each chunk, in order, running only a few ahead of the reader."""
-    job = _Job(client, work)
-    running: deque[tuple[Chunk, Future[Any]]] = deque()
+    job, pace = _Job(client, work), _Pace()
+    running: deque[tuple[Sequence[Chunk], Future[Any]]] = deque()
     submitted = 0
     try:
         with progress.track(description, len(chunks)) as advance:
-            ahead = _room(client)
+            threads = _threads(client)
             job.supply()
             while running or submitted < len(chunks):
-                while submitted < len(chunks) and len(running) < ahead:
-                    running.append((chunks[submitted], job.submit(chunks[submitted])))
-                    submitted += 1
-                chunk, task = running[0]
+                while submitted < len(chunks) and len(running) < _TASKS_AHEAD_PER_THREAD * threads:
+                    size = pace.batch(len(chunks) - submitted, threads)
+                    batch = chunks[submitted : submitted + size]
+                    running.append((batch, job.submit(batch)))
+                    submitted += size
+                batch, task = running[0]
                 try:
                     outcome = _outcome(task)
                 except TimeoutError:
-                    ahead = _room(client)
+                    threads = _threads(client)
                     advance(0)
                     continue
                 if outcome is None:
                     job.supply()
-                    running[0] = chunk, job.submit(chunk)
+                    running[0] = batch, job.submit(batch)
                     continue
                 running.popleft()
-                result, error = unpack(outcome)
-                if error is not None:
-                    raise error
-                advance(1)
-                yield result
+                results, seconds = unpack(outcome)
+                if isinstance(results, Exception):
+                    raise results
+                pace.learn(len(batch), seconds, len(outcome))
+                advance(len(batch))
+                yield from results
     finally:
         running.clear()  # Dask cancels a task when nothing refers to it.
         job.close()
 
 
-def _room(client: Client) -> int:
+def _threads(client: Client) -> int:
     try:
-        return _CHUNKS_AHEAD_PER_THREAD * sum(worker_threads(client).values())
+        return sum(worker_threads(client).values())
     except OSError as error:
         raise _lost(error) from None
 

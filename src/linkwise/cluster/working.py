@@ -1,5 +1,9 @@
-"""What a Dask worker runs: it keeps what it was sent, and works on one chunk at a time."""
+"""What a Dask worker runs: it keeps what it was sent, and works on chunks."""
 
+import ctypes
+import functools
+import os
+import platform
 import threading
 import time
 import traceback
@@ -11,6 +15,7 @@ from distributed import get_worker
 from linkwise import threads
 from linkwise.cluster.packing import pack, unpack
 
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _IDLE_SECONDS = 300.0
 """What no chunk has used for this long is forgotten, since a client may vanish without a word."""
 _LATEST, _GRACE_SECONDS = 3, 5.0
@@ -52,16 +57,29 @@ def keep(key: str, content: bytes, dask_worker: Any) -> None:
     for old, kept in list(_kept.items())[:-_LATEST]:
         if not kept.users and time.monotonic() > kept.last_used + _GRACE_SECONDS:
             drop(old)
+    _reuse_memory()
     _kept.setdefault(key, _Kept(content))
     expire()
+
+
+@functools.cache
+def _reuse_memory() -> None:
+    """Dask has glibc hand back every freed array at once, so each chunk's scratch space would be
+    paged in anew, which can double its time. These are the limits that glibc reaches by itself."""
+    if "MALLOC_TRIM_THRESHOLD_" in os.environ and platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 64 << 20)
 
 
 def drop(key: str) -> None:
     _kept.pop(key, None)
 
 
-def run(keys: Sequence[str], chunk: bytes) -> bytes | None:
-    """A chunk's result and error, or ``None`` if a key is lacking. The last is the work's."""
+def run(keys: Sequence[str], batch: bytes) -> bytes | None:
+    """The chunks' results, or an error, and their seconds; ``None`` if a key is lacking.
+
+    The last key is the work's.
+    """
     needed = [kept for key in keys if (kept := _kept.get(key))]
     if len(needed) < len(keys):
         return None
@@ -71,10 +89,12 @@ def run(keys: Sequence[str], chunk: bytes) -> bytes | None:
             opened: dict[str, Any] = {}
             for key, kept in zip(keys, needed, strict=True):
                 opened[key] = kept.opened(opened)
-            return pack((opened[keys[-1]](unpack(chunk)), None))
+            start = time.monotonic()
+            results = list(map(opened[keys[-1]], unpack(batch)))
+            return pack((results, time.monotonic() - start))
     except Exception as error:  # It belongs to the caller, and is no fault of the cluster's.
         error.add_note(f"On a worker:\n{traceback.format_exc()}")
-        return pack((None, error))
+        return pack((error, 0))
     finally:
         _count(needed, -1)
 
