@@ -9,8 +9,9 @@ import polars as pl
 import pytest
 
 import linkwise as lw
-from linkwise.generators.roles import mmsb_graph
+from linkwise.generators.roles import mmsb_graph, power_law_graph
 from linkwise.metrics.overlap import overlapping_nmi
+from linkwise.predictor import Scorer
 from tests.graphs import open_pairs, planted
 from tests.reference import mixed_membership as reference
 
@@ -65,25 +66,46 @@ def test_mmsb_finds_roles_that_point_to_other_roles():
 @pytest.mark.parametrize("score", ["both", "closure", "roles"])
 def test_triangular_scores_follow_their_formulas(score):
     network = nx.karate_club_graph()
+    network.add_edge(34, 35)  # in no motif, and so without a role
     model = lw.fit(list(network.edges), "triangular", roles=3, delta=8, score=score)
-    theta, degree = model.scorer.memberships().toarray(), np.array(network.degree)[:, 1]
+    theta, sizes = model.scorer.memberships().toarray(), np.array(network.degree)[:, 1] + 1
     tables = [model.state[f"eta{n}"] for n in range(3)]
     tables = [table / table.sum(axis=-1, keepdims=True) for table in tables]
 
     def closure(i, k, j):
         closed, wedge = (reference.joint(theta[[i, k, j]], tables, c).sum() for c in (None, 1))
-        return min(1, 8 * 7 / (degree[k] * (degree[k] - 1))) * closed / (closed + wedge)
+        return closed / (closed + wedge) / network.degree[k]
 
     def expected(i, j):
         if score == "roles":
             return theta[i] * theta[j] @ tables[0][:, 1]
-        rate = (theta[i] * theta[j] / (degree @ theta).clip(1)).sum()
+        rate = 1 / sizes.sum()
+        if max(i, j) < 34:
+            rate = 0.03 * rate + 0.97 * (theta[i] * theta[j] / (sizes @ theta)).sum()
         closures = sum(closure(i, k, j) for k in nx.common_neighbors(network, i, j))
-        return closures + (score == "both") * degree[i] * degree[j] * rate
+        return closures + (score == "both") * 0.2 * sizes[i] * sizes[j] * rate
 
     pairs = open_pairs(model.graph)[::5]
     np.testing.assert_allclose(model.score(pairs), [expected(*pair) for pair in pairs], 1e-5, 1e-12)
     lists = model.recommend(3)
+    np.testing.assert_allclose(lists["score"], model.score(lists), 1e-9)
+
+
+@pytest.mark.parametrize("score", ["both", "roles"])
+@pytest.mark.parametrize("k", [1, 10, 100])
+def test_triangular_lists_stop_early_without_loss(k, score):
+    links = power_law_graph(800, 8, degree=3, overlap=0.4).graph.to_frame()
+    model = lw.fit(lw.Graph(links, nodes=range(800)), "triangular", passes=2, score=score)
+    scorer, mask = model.listing(among=range(0, 800, 2))
+    asked = np.arange(0, 800, 3, dtype=np.int32), k, mask
+    for found, expected in zip(scorer.best(*asked), Scorer.best(scorer, *asked), strict=True):
+        np.testing.assert_allclose(found, expected, 1e-9)
+
+
+def test_triangular_lists_count_a_hub_that_they_do_not_open():
+    model = fit(HOSTILE["giant hub"](), "triangular", passes=1)
+    lists = model.recommend(3, [1, 100, 4000])
+    assert lists.height == 9
     np.testing.assert_allclose(lists["score"], model.score(lists), 1e-9)
 
 

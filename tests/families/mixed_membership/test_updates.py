@@ -37,7 +37,7 @@ def random_fit(model, n, seed):
 
 def triangles(graph, roles, delta, draws):
     lists = graph.adjacency()
-    return Triangles(lists, Bag.of(lists, delta, draws, 0), np.full(roles, 0.3), 0.2, 0)
+    return Triangles(lists, Bag.of(graph, delta, draws, 0), np.full(roles, 0.3), 0.2, 0)
 
 
 def test_weights_are_the_exponential_of_the_expected_log():
@@ -103,14 +103,26 @@ def test_subsamples_keep_each_motif_once_and_at_its_chance():
 
 
 def test_held_out_motifs_are_never_trained_on():
-    lists = small(0, n=50)[1].adjacency()
-    bag = Bag.of(lists, None, EVERY, 0)
+    graph = small(0, n=50)[1]
+    lists, bag = graph.adjacency(), Bag.of(graph, None, EVERY, 0)
     held = {frozenset(row) for row in bag.held_out(lists, np.random.default_rng(0)).nodes.tolist()}
     drawn = bag.draw(np.arange(50, dtype=np.int32), bag.work(lists).sum(), 0)
     owners = np.repeat(np.arange(50), np.diff(drawn.bounds))
     trained = set(map(frozenset, np.column_stack([owners, drawn.others[: len(owners)]]).tolist()))
     assert len(held) > 200
     assert not held & trained
+
+
+def test_a_wedge_between_an_unknown_pair_is_no_motif():
+    network = small(0)[0]
+    unknown = list(nx.non_edges(network))[::2]
+    totals = []
+    for graph in (lw.Graph(network), lw.Graph(network, unknown=unknown)):
+        model = triangles(graph, 2, None, EVERY)
+        random_fit(model, graph.n_nodes, 0).make_pass()
+        totals.append(sum((table - 0.2).sum() for table in model.eta))
+    spanned = sum(len(nx.common_neighbors(network, *pair)) for pair in unknown)
+    assert totals[0] - totals[1] == pytest.approx(spanned, rel=1e-4)
 
 
 BLOCKS = [Blocks(True), Blocks(False), Communities(None), Communities(0.03)]

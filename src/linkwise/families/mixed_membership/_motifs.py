@@ -12,7 +12,7 @@ import numpy as np
 from linkwise import streams
 from linkwise.arrays import Array, Flags, Floats, Nodes, Offsets, i64, offsets, u64
 from linkwise.compiling import inline, kernel
-from linkwise.graph import Adjacency
+from linkwise.graph import Adjacency, Graph
 from linkwise.kernels.prefetch import prefetch
 from linkwise.streams import random_bits, uniform
 
@@ -53,14 +53,30 @@ class Bag(NamedTuple):
     key: int
     held_share: float
     """The share of the triples, chosen by ``key``, that the fit never sees."""
+    unknown_bounds: Offsets
+    unknown: Nodes
+    """Pairs that were not observed. A wedge between them may be a triangle, so it is left out."""
 
     @classmethod
-    def of(cls, lists: Adjacency, delta: int | None, draws: int, seed: int) -> "Bag":
+    def of(cls, graph: Graph, delta: int | None, draws: int, seed: int) -> "Bag":
+        lists, unknown = (
+            graph.adjacency(),
+            graph.pair_lists(graph.unknown.source, graph.unknown.target),
+        )
         kept = kept_shares(lists, delta)
         size = bag_size(lists, delta)
         share = 0.0 if size < 10 * _LEAST_HELD_OUT else np.clip(_MOST_HELD_OUT / size, 0.02, 0.1)
         key = streams.stream_key(seed, "held out")
-        return cls(lists.indptr, lists.indices, kept, draws, key, float(share))
+        return cls(
+            lists.indptr,
+            lists.indices,
+            kept,
+            draws,
+            key,
+            float(share),
+            unknown.indptr,
+            unknown.indices,
+        )
 
     def masses(self, lists: Adjacency) -> Floats:
         """How many kept motifs each node is in, with a closed one counted at every corner."""
@@ -93,6 +109,7 @@ class Bag(NamedTuple):
         centres = np.repeat(np.arange(len(mass)), rng.multinomial(tries, mass / mass.sum()))
         nodes = _wedges(lists, centres, rng.integers(pairs[centres]))
         nodes = nodes[self.hides(nodes)] if self.held_share else nodes
+        nodes = nodes[self.observes(nodes)]
         closed = lists.contains(nodes[:, 1], nodes[:, 2])
         kept = self.kept[nodes]
         once = ~closed | (rng.random(len(nodes)) < (1 - (1 - kept).prod(axis=1)) / kept.sum(axis=1))
@@ -102,6 +119,10 @@ class Bag(NamedTuple):
         hidden = np.empty(len(nodes), np.bool_)
         _flag_hidden(self, nodes, hidden)
         return hidden
+
+    def observes(self, nodes: Nodes) -> Flags:
+        unknown = Adjacency(self.unknown_bounds, self.unknown, len(self.kept))
+        return ~unknown.contains(nodes[:, 1], nodes[:, 2])
 
 
 def kept_shares(lists: Adjacency, delta: int | None) -> Floats:
@@ -176,6 +197,8 @@ def _put(bag: Bag, out: Motifs, slot: int, i: int, j: int, k: int, kind: int, we
     if kind == CLOSED:  # It is met from each of its corners, but kept once.
         p, q, r = bag.kept[i], bag.kept[j], bag.kept[k]
         weight *= (1 - (1 - p) * (1 - q) * (1 - r)) / (p + q + r)
+    elif len(bag.unknown) and listed(bag.unknown_bounds, bag.unknown, k, i if kind == END else j):
+        return slot
     out.others[slot, 0], out.others[slot, 1] = j, k
     out.kinds[slot], out.weights[slot] = kind, weight
     return slot + (not _hidden(bag, i, j, k))

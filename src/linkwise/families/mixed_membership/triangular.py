@@ -11,9 +11,9 @@ from linkwise.families.mixed_membership._base import (
     RoleScorer,
     mean_tables,
 )
-from linkwise.families.mixed_membership._closure import Closure, ClosureScorer, affinity
+from linkwise.families.mixed_membership._closure import Closure, ClosureScorer
 from linkwise.families.mixed_membership._dirichlet import shares
-from linkwise.families.mixed_membership._motifs import EVERY, Bag, bag_size, kept_shares, subsample
+from linkwise.families.mixed_membership._motifs import EVERY, Bag, bag_size, subsample
 from linkwise.families.mixed_membership._seeds import community_seeds, first_gamma
 from linkwise.families.mixed_membership._triples import Triangles, entries, first_tables, terms
 from linkwise.families.mixed_membership._variational import Fit, Tables
@@ -23,6 +23,9 @@ from linkwise.predictor import Scorer, State, option
 
 _MOST_GIBBS_TERMS = 1e9
 _MOST_GIBBS_ROLES = 200
+_AFFINITY_WEIGHT = 0.2
+_BETWEEN = 0.03
+"""The share of the affinity that joins any two nodes, whatever their roles."""
 
 
 class Triangular(MixedMembership):
@@ -40,7 +43,7 @@ class Triangular(MixedMembership):
     )
     score: Literal["both", "closure", "roles"] = option(
         default="both",
-        help="Closure of wedges plus links expected from shared roles, closure, or roles alone.",
+        help="Closure of wedges plus links expected from roles, closure, or roles alone.",
     )
     delta: int | None = option(
         default=50, help="A node of higher degree centres only as many motifs as this.", at_least=2
@@ -71,7 +74,7 @@ class Triangular(MixedMembership):
     def learn(self, graph: Graph) -> State:
         lists, roles = graph.adjacency(), self.n_roles(graph)
         bag = Bag.of(
-            lists, self.delta, EVERY if self.inference == "batch" else self.draws, self.seed
+            graph, self.delta, EVERY if self.inference == "batch" else self.draws, self.seed
         )
         model = Triangles(lists, bag, np.full(roles, self.alpha), self.smoothing, self.seed)
         seeds = community_seeds(lists, roles, self.seed)
@@ -87,7 +90,7 @@ class Triangular(MixedMembership):
     def _chain(self, lists: Adjacency, bag: Bag, seeds: Nodes, roles: int) -> _gibbs.Chain:
         rng = streams.generator(self.seed, "bag")
         motifs = subsample(lists, bag.kept, rng)
-        seen = ~bag.hides(motifs.nodes)
+        seen = ~bag.hides(motifs.nodes) & bag.observes(motifs.nodes)
         motifs = type(motifs)(motifs.nodes[seen], motifs.closed[seen])
         # Each corner starts with the seed of any corner, so that nodes can find second roles.
         first = np.take_along_axis(seeds[motifs.nodes], rng.integers(3, size=motifs.nodes.shape), 1)
@@ -97,18 +100,19 @@ class Triangular(MixedMembership):
     def scorer(self, graph: Graph, state: State) -> Scorer:
         lists, chances = graph.adjacency(), self._tables(graph, state)
         theta = shares(state["gamma"], state["alpha"])
+        sizes, middles = (lists.degree + 1).astype(float), 1 / lists.degree.clip(1)
+        weight = _AFFINITY_WEIGHT * (self.score == "both")
+        role_weights, usual = (
+            weight * (1 - _BETWEEN) / (sizes @ theta).clip(1),
+            weight / sizes.sum(),
+        )
         if self.score == "roles":
-            return RoleScorer(
-                affinity(theta, np.ones(graph.n_nodes), chances[0][:, 1].copy()), state
-            )
-        sizes = lists.degree.astype(np.float64)
-        role_weights = (self.score == "both") / (sizes @ theta).clip(1)
+            sizes, middles, role_weights = np.ones_like(sizes), 0 * middles, chances[0][:, 1].copy()
         closure = Closure(
-            lists.indptr, lists.indices, kept_shares(lists, self.delta),
-            Matrix.of(Adjacency.from_scipy(theta)),
-            terms(entries(chances)), sizes, role_weights,
+            lists.indptr, lists.indices, middles, Matrix.of(Adjacency.from_scipy(theta)),
+            terms(entries(chances)), sizes, role_weights, _BETWEEN * usual, usual,
         )  # fmt: skip
-        return RoleScorer(ClosureScorer(closure, affinity(theta, sizes, role_weights)), state)
+        return RoleScorer(ClosureScorer(closure), state)
 
     def chances(self, graph: Graph, state: State) -> dict[str, Floats]:
         same, paired, _ = self._tables(graph, state)
