@@ -30,7 +30,7 @@ PEER = Path(__file__).parents[1] / "peers" / "grape_deepwalk.py"
 
 
 def run(data):
-    for part in (factors, eigenmodel, walks, scale, index, hub):
+    for part in (factors, eigenmodel, walks, scale, hub):
         part(data)
 
 
@@ -44,19 +44,15 @@ def factors(data, repeats=10, names=FACTORS):
         table.row(name, *(auc[loss] for loss in losses), FACTORS[name])
 
 
-def eigenmodel(data, repeats=5):
-    columns = "graph", "default", "sweeps=4000", "published"
+def eigenmodel(data, repeats=10):
+    columns = "graph", "mean", "lowest", "highest", "published"
     table = Table("eigenmodel with a fifth of pairs unknown, AUC", *columns)
     for name, published in EIGENMODEL.items():
-        graph = load(data, name)
-        means = [
-            np.mean([_unknown_pairs_auc(graph, seed, **options) for seed in range(repeats)])
-            for options in ({}, {"sweeps": 4000})
-        ]
-        table.row(name, *means, published)
+        aucs = [_unknown_pairs_auc(load(data, name), seed) for seed in range(repeats)]
+        table.row(name, np.mean(aucs), min(aucs), max(aucs), published)
 
 
-def _unknown_pairs_auc(graph, seed, **options):
+def _unknown_pairs_auc(graph, seed):
     """As in the published protocol, no node loses its last link: it gets one back at random."""
     rng, links = np.random.default_rng(seed), graph.to_scipy().toarray() > 0
     held = np.triu(rng.random(links.shape) < 0.2, 1)
@@ -67,7 +63,7 @@ def _unknown_pairs_auc(graph, seed, **options):
             held[node, other] = held[other, node] = False
     pairs = np.argwhere(np.triu(held))
     train = lw.Graph(np.argwhere(np.triu(links & ~held)), nodes=graph.labels, unknown=pairs)
-    return roc_auc_score(links[*pairs.T], lw.fit(train, "eigenmodel", **options).score(pairs))
+    return roc_auc_score(links[*pairs.T], lw.fit(train, "eigenmodel").score(pairs))
 
 
 def walks(data, names=("ca-GrQc", "ca-AstroPh"), repeats=2):
@@ -129,7 +125,7 @@ def scale(data, methods=("deepwalk", "matrix-factorization", "eigenmodel", "late
             table.row(method, *fit, *listing, lists.height, *_beside_exact(lw.load(saved), lists))
 
 
-def _beside_exact(model, lists, size=10_000):
+def _beside_exact(model, lists, size=4096):
     """On a sample of nodes: the recall, and the seconds of exact lists scaled up to all nodes."""
     exact = dataclasses.replace(model.method, search="exact").model(model.graph, model.state)
     nodes = np.random.default_rng(1).choice(model.graph.labels, size, replace=False)
@@ -138,17 +134,6 @@ def _beside_exact(model, lists, size=10_000):
     best = exact.recommend(nodes=nodes)
     seconds = (time.perf_counter() - began) * model.graph.n_nodes / size
     return best.join(lists, ["source", "target"]).height / best.height, seconds
-
-
-def index(data, names=("ca-GrQc", "ca-AstroPh")):
-    table = Table("search=approximate, recall of the top 10", "graph", "stated", "over all nodes")
-    for name in names:
-        split = np.load(data / "splits" / f"{name}.npz")
-        exact = DeepWalk().fit(lw.Graph(split["train"], nodes=range(int(split["n"]))))
-        rough = DeepWalk(search="approximate").model(exact.graph, exact.state)
-        best = exact.recommend()
-        found = best.join(rough.recommend(), ["source", "target"]).height
-        table.row(name, rough.scorer.index.recall, found / best.height)
 
 
 def hub(data):

@@ -36,7 +36,9 @@ FIRST_SPLIT = 100
 
 
 def run(data):
-    for part in (triangular_links, pair_links, recovery, counting, scaling, two_threads, large):
+    for part in (triangular_links, passes, pair_links, recovery, counting):
+        part(data)
+    for part in (scaling, two_threads, large, pair_lists):
         part(data)
 
 
@@ -80,14 +82,46 @@ def triangular_links(data, repeats=5):
             lw.fit(graph, "triangular", seed=seed, passes=1, delay=1e12),
             lw.fit(graph, "common-neighbors"),
         ]
-        true_rates = truth and (lambda *ends: truth.rates(np.column_stack(ends)))
-        return [each.score_positions for each in models] + [true_rates]
+        return [each.score_positions for each in models] + (
+            [_with_true_roles(graph, truth), lambda *ends: truth.rates(np.column_stack(ends))]
+            if truth
+            else [None, None]
+        )
 
-    columns = "default", "roles shuffled", "roles alone", "seeding", "common neighbours", "truth"
+    columns = "default", "roles shuffled", "roles alone", "seeding", "common neighbours"
+    columns += "true roles", "true rates"
     table = Table("AUC of triangular", "graph", "paper", *columns)
     for name, (paper, _) in PAPER.items():
         few = name == "ca-AstroPh" or name.startswith(tuple(GENERATORS))
         table.row(name, str(paper), *mean_aucs(data, name, 2 if few else repeats, scorers))
+
+
+def _with_true_roles(graph, truth):
+    model = lw.fit(graph, "triangular", roles=truth.theta.shape[1], passes=2)
+    gamma = (model.state["alpha"] + 100 * truth.theta.toarray()).astype(np.float32)
+    return model.method.model(graph, model.state | {"gamma": gamma}).score_positions
+
+
+def passes(data, names=("yeast-bu", "ca-GrQc")):
+    """What a closer fit to the motifs does to the roles as predictors of links."""
+    fits = {
+        "the seeding": {"passes": 1, "delay": 1e12},
+        "default": {},
+        "inference=batch": {"inference": "batch"},
+        "forgetting=0, tolerance=0": {"forgetting": 0, "tolerance": 0},
+        "alpha=0.01": {"alpha": 0.01},
+        "alpha=1": {"alpha": 1},
+    }
+    splits = [hiding(load(data, name), FIRST_SPLIT) for name in names]
+    table = Table("Held-out log chance of motifs (AUC of roles alone)", "fit", *names)
+    for label, options in fits.items():
+        cells = []
+        for graph, measure in splits:
+            model = lw.fit(graph, "triangular", score="roles", **options)
+            cells.append(
+                f"{model.trace()['held_out'][-1]:.3f} ({measure(model.score_positions):.3f})"
+            )
+        table.row(label, *cells)
 
 
 def pair_links(data, repeats=3):
@@ -159,20 +193,21 @@ def scaling(data):
 
 
 def two_threads(data, repeats=2):
-    graph, passes = lw.Graph(lfr(220_000)[0]), []
+    graph, made = lw.Graph(lfr(220_000)[0]), []
     lw.fit(mmsb_graph(200, 2).graph, "triangular")
 
     def fit(count):
         with threads(count):
-            passes.append(lw.fit(graph, "triangular", roles=100).trace().height - 1)
+            made.append(lw.fit(graph, "triangular", roles=100).trace().height - 1)
 
     best = race({count: functools.partial(fit, count) for count in (1, 2)}, repeats)
     table = Table("A whole fit of 220,000 nodes", "passes", "one thread", "two", "ratio")
-    table.row(passes[0], best[1], best[2], best[1] / best[2])
+    table.row(made[0], best[1], best[2], best[1] / best[2])
 
 
 def large(data, names=("LFR", "com-DBLP", "web-NotreDame")):
     columns = "nodes", "links", "passes", "converged", "seconds", "peak GB", "AUC", "CN's AUC"
+    columns += "top 10 for all, seconds", "peak GB"
     table = Table("triangular with 100 roles", "graph", *columns, "held-out trace")
     for name in names:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
@@ -181,23 +216,27 @@ def large(data, names=("LFR", "com-DBLP", "web-NotreDame")):
 
 def _fit_large(data, name):
     lw.set_quiet(True)
-    lw.fit(mmsb_graph(200, 2).graph, "triangular")
+    lw.fit(mmsb_graph(200, 2).graph, "triangular").recommend()
     graph = lw.Graph(lfr(1_100_000)[0]) if name == "LFR" else load(data, name)
     graph, measure = hiding(graph, share=0.008)
     model, seconds = timed(graph, "triangular", roles=100)
     aucs = [measure(each.score_positions) for each in (model, lw.fit(graph, "common-neighbors"))]
-    trace, peak = (
-        model.trace()["held_out"],
-        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6,
-    )
+    trace, peak = model.trace()["held_out"], _peak()
+    fit = len(trace) - 1, model.converged, seconds, peak
     words = " ".join(f"{value:.4f}" for value in trace)
-    return (
-        graph.n_nodes,
-        graph.n_edges,
-        len(trace) - 1,
-        model.converged,
-        seconds,
-        peak,
-        *aucs,
-        words,
+    return graph.n_nodes, graph.n_edges, *fit, *aucs, _list_seconds(model), _peak(), words
+
+
+def _peak():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+
+
+def _list_seconds(model):
+    return race({"lists": model.recommend}, 1)["lists"]
+
+
+def pair_lists(data):
+    model = lw.fit(load(data, "com-DBLP"), "ammsb")
+    Table("A top 10 for every node of com-DBLP", "method", "seconds").row(
+        "ammsb", _list_seconds(model)
     )

@@ -10,10 +10,13 @@ from scipy.spatial.distance import cdist
 from scipy.special import expit, ndtr
 
 import linkwise as lw
+from linkwise.families import registry
+from linkwise.families._pair_table import given_attributes
 from linkwise.families.latent_space import _distance_chain, _eigen_chain
 from linkwise.families.latent_space._attributes import Attributes
 from linkwise.families.latent_space._descent import Objective
 from linkwise.families.latent_space._factors import Factors
+from linkwise.families.latent_space._listed import Listed
 from linkwise.families.latent_space._places import Places
 from tests.graphs import AWKWARD, open_pairs, random_rows
 from tests.reference import latent_space as reference
@@ -27,6 +30,11 @@ def described(**kind):
         {"node": range(9), "age": [*rng.random(8), None], "team": [*"aabbbcca", None]}
     )
     return lw.Graph(random_rows(9, 16, 1), nodes=nodes, features=rng.random((9, 2)), **kind)
+
+
+def side_information(graph, wanted=True):
+    table = {"a": [0, 2, 5, 7], "b": [1, 8, 3, 4], "miles": [3, 0, 10, 2]}
+    return Attributes.of(graph, wanted, given_attributes(graph, table))
 
 
 def drawn(chances, seed=0, **more):
@@ -43,7 +51,7 @@ def assert_gradient(form, objective, state, predictor, penalties):
         prior = penalties() + (state["coefficients"] ** 2).sum() / 100
         return reference.sampled_loss(values, sample, objective) + prior / 2
 
-    predictors, backward = form.forward(state, sample)
+    predictors, backward = Listed(form, form.attributes).forward(state, sample)
     gradient = backward(objective.slopes(sample, predictors))
     assert gradient.keys() == state.keys()
     for name, values in state.items():
@@ -55,7 +63,7 @@ def assert_gradient(form, objective, state, predictor, penalties):
 @pytest.mark.parametrize("loss", ["pointwise", "ranking", "node-ranking", "probit"])
 def test_the_gradient_of_factors(loss, directed):
     graph, probit, rng = described(directed=directed), loss == "probit", np.random.default_rng(1)
-    form = Factors(graph, Attributes.of(graph), 0.7, not probit, 0.3)
+    form = Factors(graph, side_information(graph), 0.7, not probit, 0.3)
     state = {name: rng.normal(0, 0.3, v.shape) for name, v in form.start(2, 0.0, 0).items()}
     if not (directed or probit):
         state["affinity"] += state["affinity"].T.copy()
@@ -67,7 +75,7 @@ def test_the_gradient_of_factors(loss, directed):
         return (
             0.7 * (u**2).sum()
             + 0.3 * (state["biases"] ** 2).sum()
-            + 10 * (state["affinity"] ** 2).sum()
+            + 0.5 * (state["affinity"] ** 2).sum()
         )
 
     def predictor(x, i, j):
@@ -80,8 +88,8 @@ def test_the_gradient_of_factors(loss, directed):
 @pytest.mark.parametrize("attributes", [False, True])
 def test_the_gradient_of_places(attributes):
     graph, rng = described(), np.random.default_rng(1)
-    form = Places(Attributes.of(graph, attributes), 0.7)
-    state = {"places": rng.normal(size=(9, 2)), "coefficients": rng.normal(size=1 + 3 * attributes)}
+    form = Places(side_information(graph, attributes), 0.7)
+    state = {"places": rng.normal(size=(9, 2)), "coefficients": rng.normal(size=2 + 3 * attributes)}
     assert_gradient(
         form,
         Objective(graph, 1),
@@ -199,15 +207,40 @@ def test_factors_learn_the_direction_of_arcs(loss):
     assert follows[top["source"], top["target"]].mean() > 0.95
 
 
-def test_side_information_serves_a_node_without_links():
+@pytest.mark.parametrize("seed", range(3))
+def test_side_information_serves_a_node_without_links(seed):
     team = np.arange(61) % 3
     chances = np.where(team[:, None] + team == 1, 0.5, 0.01)  # only teams 0 and 1 link
     chances[60] = chances[:, 60] = 0
-    graph = drawn(chances, nodes=pl.DataFrame({"node": range(61), "team": team.astype(str)}))
-    # The factors can explain the teams too, unless the penalty leaves that to the attribute.
-    for penalty, share in ((None, 0.8), (50, 1)):
-        listed = lw.fit(graph, "matrix-factorization", penalty=penalty).recommend(nodes=[60])
-        assert (team[listed["target"]] == 1).mean() >= share
+    nodes = pl.DataFrame({"node": range(61), "team": team.astype(str)})
+    listed = lw.fit(drawn(chances, seed, nodes=nodes), "matrix-factorization").recommend(nodes=[60])
+    assert team[listed["target"]].tolist() == [1] * 10
+
+
+@pytest.mark.parametrize(
+    ("method", "options", "directed"),
+    [
+        *(("latent-distance", {"inference": i}, d) for i in INFERENCES for d in (False, True)),
+        *(("eigenmodel", {"inference": i}, False) for i in INFERENCES),
+        ("matrix-factorization", {"loss": "pointwise"}, True),
+    ],
+)
+def test_the_effects_of_a_table_are_found_in_its_units(method, options, directed, tmp_path):
+    rng, link = np.random.default_rng(0), ndtr if method == "eigenmodel" else expit
+    pairs = np.argwhere(~np.eye(140, dtype=bool) if directed else np.triu(np.ones((140, 140)), 1))
+    year, rare = rng.normal(2000, 10, len(pairs)), rng.random(len(pairs)) < 0.1
+    chances = link(-1.5 + 0.05 * (year - 2000) + 1.5 * rare)
+    graph = lw.Graph(pairs[rng.random(len(pairs)) < chances], directed=directed)
+    table = pl.DataFrame({"a": pairs[:, 0], "b": pairs[:, 1], "year": year, "rare": rare})
+    options = options | ({"sweeps": 100} if "inference" in options else {})
+    options |= {"dim": 1, "penalty": 20}  # There is no latent structure to find.
+    registry.create(method, options).fit(graph, table).save(tmp_path / "model.lw")
+    model = lw.load(tmp_path / "model.lw")
+    found = dict(model.coefficients().rows())
+    assert [found["year"], found["rare"]] == pytest.approx([0.05, 1.5], rel=0.15)
+    scores = model.score(pairs)
+    scores = expit(scores) if method == "matrix-factorization" else scores
+    assert np.abs(scores - chances).mean() < 0.05
 
 
 @pytest.mark.parametrize("method", ["matrix-factorization", "eigenmodel", "latent-distance"])

@@ -8,9 +8,12 @@ import polars as pl
 
 from linkwise.arrays import Array
 from linkwise.errors import InputError, UnsupportedError
+from linkwise.families._pair_table import PairInformed, given_attributes
 from linkwise.families._row_scorer import TableScorer
-from linkwise.families._vector_scorer import Search
+from linkwise.families._vector_scorer import SEARCH_HELP, Search
 from linkwise.families.latent_space._attributes import Attributes
+from linkwise.families.latent_space._descent import Form, Objective, descend
+from linkwise.families.latent_space._listed import Listed
 from linkwise.graph import Graph
 from linkwise.predictor import Method, Model, State, option
 
@@ -41,10 +44,7 @@ class Embedder(Method):
     """A method that gives each node a vector."""
 
     dim: int = option(default=128, help="The length of a node's vector.", at_least=1, at_most=4096)
-    search: Search = option(
-        default="auto",
-        help="How to make lists. By default exactly, up to about 200,000 nodes at 128 dimensions.",
-    )
+    search: Search = option(default="auto", help=SEARCH_HELP)
 
     def check(self, graph: Graph) -> None:
         super().check(graph)
@@ -65,7 +65,7 @@ class Embedder(Method):
         return state
 
 
-class Fitted(Embedder):
+class Fitted(Embedder, PairInformed):
     """A method that fits the links themselves, with side information."""
 
     attributes: bool = option(default=True, help="Use the nodes' attributes and features.")
@@ -80,12 +80,17 @@ class Fitted(Embedder):
         if graph.n_edges * self.negatives > _MOST_DRAWN:
             raise UnsupportedError(f"{self.name} would take too much memory. Draw fewer negatives.")
 
-    def learn(self, graph: Graph) -> State:
-        known = Attributes.of(graph, self.attributes)
-        return self.estimate(graph, known) | known.kept
+    def learn(self, graph: Graph, pair_attributes: Any = None) -> State:
+        given = given_attributes(graph, pair_attributes)
+        known = Attributes.of(graph, self.attributes, given)
+        state = self.estimate(graph, known) | known.kept | given
+        return state | {"coefficients": known.in_given_units(state["coefficients"])}
 
     def estimate(self, graph: Graph, known: Attributes) -> State:
         raise NotImplementedError
+
+    def descend(self, form: Form, known: Attributes, objective: Objective, start: State) -> State:
+        return descend(Listed(form, known), objective, start, self.steps, self.rate, self.seed)
 
     def side_information(self, graph: Graph, state: State) -> Attributes:
         known = Attributes.of(graph, self.attributes, state)

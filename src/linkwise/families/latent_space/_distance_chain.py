@@ -28,14 +28,15 @@ class DistanceChain:
         self.dyads, self.rng, self.coefficients = dyads, rng, coefficients.astype(float)
         self.places = places.astype(float)
         self._frame = self.places - self.places.mean(axis=0)
-        self._links, self._trials = dyads.links[dyads.ends], dyads.trials[dyads.ends]
-        self._node_steps = 1 / np.sqrt(1.0 + dyads.links.sum(axis=1))
+        self._links = dyads.links[dyads.ends]
+        self._tables = dyads.ways(dyads.links), dyads.ways(dyads.seen)
+        self._node_steps = 1 / np.sqrt(1.0 + self._tables[0].sum(axis=(0, 2)))
         # The coefficients move along with the scale of the places, to which the intercept is tied.
         gaps = self._gaps()
         x = np.column_stack([dyads.covariates, -gaps])
         chances = expit(dyads.covariates @ self.coefficients - gaps)
         prior = [1 / COEFFICIENT_VARIANCE] * len(coefficients) + [2 * places.size]
-        curvature = x.T * (self._trials * chances * (1 - chances)) @ x + np.diag(prior)
+        curvature = x.T * (chances * (1 - chances)) @ x + np.diag(prior)
         self._joint_step = np.linalg.cholesky(np.linalg.inv(curvature))
 
     def sweep(self, tuning: bool) -> None:
@@ -43,8 +44,8 @@ class DistanceChain:
         variance = (SPREAD_SCALE + (z * z).sum() / 2) / rng.gamma(SPREAD_SHAPE + z.size / 2)
         proposals = z + self._node_steps[:, None] * rng.standard_normal(z.shape)
         bars = ((proposals**2 - z**2).sum(axis=1) / (2 * variance)) - rng.exponential(size=len(z))
-        moved, terms = np.zeros(len(z)), dyads.terms(self.coefficients)
-        _move_nodes(dyads.links, dyads.trials, terms, proposals, bars, z, moved)
+        moved, terms = np.zeros(len(z)), dyads.ways(dyads.terms(self.coefficients))
+        _move_nodes(*self._tables, terms, proposals, bars, z, moved)
         jumped = self._move_coefficients(variance)
         if tuning:
             self._node_steps *= np.exp(_ADAPTATION * (moved - _ACCEPTANCE))
@@ -70,7 +71,7 @@ class DistanceChain:
             prior = coefficients @ coefficients / COEFFICIENT_VARIANCE
             prior += np.exp(2 * log_scale) * squares / variance
             jacobian = self.places.size * log_scale
-            return self._links @ logits - self._trials @ softplus - prior / 2 + jacobian
+            return self._links @ logits - softplus.sum() - prior / 2 + jacobian
 
         step = self._joint_step @ self.rng.standard_normal(len(self._joint_step))
         proposal = self.coefficients + step[:-1]
@@ -83,25 +84,25 @@ class DistanceChain:
 
 @vector_kernel
 def _move_nodes(
-    links: Array, trials: Array, terms: Floats, proposals: Floats, bars: Floats, places: Floats,
+    links: Array, seen: Array, terms: Floats, proposals: Floats, bars: Floats, places: Floats,
     moved: Floats,
 ) -> None:  # fmt: skip
     """Move each node in turn to its proposal, if the log-likelihood gains more than its bar."""
     n, dim = places.shape
     for i in range(n):
         gain, ratio = 0.0, 1.0  # The ratios of normalisers multiply up, to spare a logarithm each.
-        for j in range(n):
-            if trials[i, j]:
-                old = new = 0.0
-                for a in range(dim):
-                    old += (places[i, a] - places[j, a]) ** 2
-                    new += (proposals[i, a] - places[j, a]) ** 2
-                old, new = terms[i, j] - np.sqrt(old), terms[i, j] - np.sqrt(new)
-                gain += links[i, j] * (new - old)
-                change = (1 + np.exp(old)) / (1 + np.exp(new))
-                ratio *= change if trials[i, j] == 1 else change * change
-                if not 1 / _LARGEST_PRODUCT < ratio < _LARGEST_PRODUCT:
-                    gain, ratio = gain + np.log(ratio), 1.0
+        for way in range(len(seen)):
+            for j in range(n):
+                if seen[way, i, j]:
+                    old = new = 0.0
+                    for a in range(dim):
+                        old += (places[i, a] - places[j, a]) ** 2
+                        new += (proposals[i, a] - places[j, a]) ** 2
+                    old, new = terms[way, i, j] - np.sqrt(old), terms[way, i, j] - np.sqrt(new)
+                    gain += links[way, i, j] * (new - old)
+                    ratio *= (1 + np.exp(old)) / (1 + np.exp(new))
+                    if not 1 / _LARGEST_PRODUCT < ratio < _LARGEST_PRODUCT:
+                        gain, ratio = gain + np.log(ratio), 1.0
         if gain + np.log(ratio) > bars[i]:
             moved[i] = 1
             for a in range(dim):

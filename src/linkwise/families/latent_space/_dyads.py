@@ -15,39 +15,48 @@ _MOST_KEPT = 250
 
 @dataclass
 class Dyads:
-    """The unordered pairs that were observed at least one way."""
+    """The pairs that were observed. With direction, each way counts as a pair."""
 
     graph: Graph
     attributes: Attributes
 
     def __post_init__(self) -> None:
         graph, n = self.graph, self.graph.n_nodes
-        seen = np.ones((n, n), np.int8) - np.eye(n, dtype=np.int8)
+        seen, linked = 1 - np.eye(n, dtype=np.int8), np.zeros((n, n), np.int8)
         if not graph.directed:
             seen = np.triu(seen)
         if graph.bipartite:
             seen[: graph.n_left, : graph.n_left] = seen[graph.n_left :, graph.n_left :] = 0
         seen[graph.unknown.source, graph.unknown.target] = 0
-        linked = np.zeros((n, n), np.int8)
         linked[graph.links.source, graph.links.target] = 1
-        self.trials, self.links = seen + seen.T, linked + linked.T
-        """Of each pair, how many links could have been seen and how many were: 2 at most."""
-        self.ends = np.nonzero(np.triu(self.trials))
+        self.ends = np.nonzero(seen)
+        self.seen, self.links = (t if graph.directed else t + t.T for t in (seen, linked))
         self.covariates = self.attributes.values(*self.ends)
 
     def table(self, values: Floats) -> Floats:
         """A symmetric matrix of a value for each of ``ends``, with zeros elsewhere."""
-        table = np.zeros(self.trials.shape)
+        table = np.zeros(self.seen.shape)
         table[self.ends] = table[self.ends[::-1]] = values
         return table
 
+    def ways(self, table: Array) -> Array:
+        """A table by source and, if that differs, by target."""
+        return np.array([table, table.T]) if self.graph.directed else table[None]
+
     def terms(self, coefficients: Floats) -> Floats:
         """v' x of every pair, observed or not."""
-        known = self.attributes
-        return (known.left * coefficients[known.owner]) @ known.right.T.astype(float)
+        known, v = self.attributes, self.attributes.in_given_units(coefficients)
+        terms = (known.left * v[known.owner]) @ known.right.T.astype(float)
+        ends, given = known.table.ends(), known.table.values @ v[known.listed]
+        terms[ends] += given
+        if not self.graph.directed:
+            terms[ends[::-1]] += given
+        return terms
 
 
 class Chain(Protocol):
+    dyads: Dyads
+
     def sweep(self, tuning: bool) -> None: ...
 
     def summary(self) -> dict[str, Floats]:
@@ -55,7 +64,7 @@ class Chain(Protocol):
 
 
 def posterior_means(chain: Chain, sweeps: int) -> dict[str, Array]:
-    """Means over the last three quarters of a run. ``chances`` comes out exactly symmetric."""
+    """Means over the last three quarters of a run. Undirected ``chances`` are exactly symmetric."""
     burn_in = sweeps // 4
     kept = range(sweeps - 1, burn_in - 1, -1)[:: -(-(sweeps - burn_in) // _MOST_KEPT)]
     totals: dict[str, Array] = {}
@@ -66,5 +75,6 @@ def posterior_means(chain: Chain, sweeps: int) -> dict[str, Array]:
             if sweep in kept:
                 totals = {name: totals.get(name, 0) + v for name, v in chain.summary().items()}
             advance(1)
-    totals["chances"] = (totals["chances"] + totals["chances"].T) / 2
+    if not chain.dyads.graph.directed:
+        totals["chances"] = (totals["chances"] + totals["chances"].T) / 2
     return {name: total / len(kept) for name, total in totals.items()}

@@ -1,4 +1,9 @@
-"""Hoff's Gibbs sampler for the eigenmodel. Unobserved pairs are summed out, not imputed."""
+"""Hoff's Gibbs sampler for the eigenmodel. Unobserved pairs are summed out, not imputed.
+
+In a sparse graph the t of all the non-links pin the parameters where they are, and plain draws
+take thousands of sweeps to reach the posterior. So draws are over-relaxed (Adler 1981): each lands
+across its conditional mean from the last. That keeps the posterior, and gives the chain momentum.
+"""
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -10,6 +15,11 @@ from linkwise.families.latent_space._factors import COEFFICIENT_VARIANCE
 from linkwise.kernels.gaussian import draw_gaussian
 
 EIGENVALUE_VARIANCE = MEAN_VARIANCE = 100.0
+_ECHO = -0.98
+"""The correlation of a draw with the last, given all else."""
+_FRESH = (1 - _ECHO**2) ** 0.5
+_CLEAR = 1.0
+"""A t whose mean is nearer to the wrong side than this is drawn afresh."""
 
 
 class EigenChain:
@@ -19,22 +29,28 @@ class EigenChain:
         self.dyads, self.factors, self.core, self.rng = dyads, factors, core, rng
         x = dyads.covariates
         self._signs = 2.0 * dyads.links[dyads.ends] - 1
-        self._seen = dyads.trials.astype(float)
+        self._seen = dyads.seen.astype(float)
         self._precision = x.T @ x + np.eye(x.shape[1]) / COEFFICIENT_VARIANCE
         self.coefficients = np.zeros(x.shape[1])
         self.coefficients[0] = ndtri(((self._signs > 0).sum() + 0.5) / (len(x) + 1))
+        structure = (factors * core @ factors.T)[dyads.ends]
+        self._latent = self._fresh_latent(self.coefficients[0] + structure, self._signs)
 
     def sweep(self, tuning: bool) -> None:
         dyads, u, rng = self.dyads, self.factors, self.rng
         (n, dim), x = u.shape, dyads.covariates
         structure = (u * self.core @ u.T)[dyads.ends]
         latent = self._draw_latent(x @ self.coefficients + structure)
-        self.coefficients = self._draw_normal(self._precision, (latent - structure) @ x)
+        self.coefficients = self._draw_normal(
+            self.coefficients, self._precision, (latent - structure) @ x
+        )
         residuals = dyads.table(latent - x @ self.coefficients)
         weight = n + 1 / MEAN_VARIANCE
         mean = u.sum(axis=0) / weight + rng.standard_normal(dim) / np.sqrt(weight)
-        noise, room = rng.standard_normal((n, dim)), np.empty((2, dim, dim))
-        _draw_factors(residuals, dyads.trials, self.core, mean, noise, room[0], room[1], u)
+        noise, room = _FRESH * rng.standard_normal((n, dim)), np.empty((3, dim, dim))
+        _draw_factors(
+            residuals, dyads.seen, self.core, mean, noise, room[0], room[1], room[2, 0], u
+        )
         self.core = self._draw_core(residuals)
 
     def summary(self) -> dict[str, Floats]:
@@ -43,13 +59,17 @@ class EigenChain:
         return {"chances": chances, "structure": structure, "coefficients": self.coefficients}
 
     def _draw_latent(self, means: Floats) -> Floats:
-        """t. Most plain draws fall on the right side of 0, and only the others are truncated."""
-        latent = means + self.rng.standard_normal(len(means))
-        wrong = np.flatnonzero(latent * self._signs < 0)
-        signs, means = self._signs[wrong], means[wrong]
-        tail = (1 - self.rng.random(len(wrong))) * ndtr(signs * means)
-        latent[wrong] = means - signs * ndtri(np.maximum(tail, 1e-300))
+        """t. A move to the wrong side of 0 is refused, as by Metropolis."""
+        latent, signs = self._latent, self._signs
+        moved = means + _ECHO * (latent - means) + _FRESH * self.rng.standard_normal(len(means))
+        np.copyto(latent, moved, where=moved * signs > 0)
+        near = np.flatnonzero(means * signs < _CLEAR)
+        latent[near] = self._fresh_latent(means[near], signs[near])
         return latent
+
+    def _fresh_latent(self, means: Floats, signs: Floats) -> Floats:
+        tail = (1 - self.rng.random(len(means))) * ndtr(signs * means)
+        return means - signs * ndtri(np.maximum(tail, 1e-300))
 
     def _draw_core(self, residuals: Floats) -> Floats:
         """The diagonal of L, a regression of the residuals on u_i * u_j."""
@@ -57,17 +77,18 @@ class EigenChain:
         outer = (u[:, :, None] * u[:, None, :]).reshape(len(u), -1)
         precision = (self._seen @ outer * outer).sum(axis=0).reshape(dim, dim) / 2
         shift = (residuals @ u * u).sum(axis=0) / 2
-        return self._draw_normal(precision + np.eye(dim) / EIGENVALUE_VARIANCE, shift)
+        return self._draw_normal(self.core, precision + np.eye(dim) / EIGENVALUE_VARIANCE, shift)
 
-    def _draw_normal(self, precision: Floats, shift: Floats) -> Array:
-        noise = np.linalg.cholesky(precision) @ self.rng.standard_normal(len(shift))
-        return np.linalg.solve(precision, shift + noise)
+    def _draw_normal(self, last: Floats, precision: Floats, shift: Floats) -> Floats:
+        drawn = (1 - _ECHO) * shift
+        draw_gaussian(precision.copy(), drawn, _FRESH * self.rng.standard_normal(len(shift)))
+        return drawn + _ECHO * last
 
 
 @vector_kernel
 def _draw_factors(
     residuals: Floats, seen: Array, core: Floats, mean: Floats, noise: Floats, gram: Floats,
-    precision: Floats, u: Floats,
+    precision: Floats, drawn: Floats, u: Floats,
 ) -> None:  # fmt: skip
     """Each u_i ~ N(V (L U' R_i + mu), V), where 1/V = L U' U L + I over the observed pairs."""
     n, dim = u.shape
@@ -84,10 +105,12 @@ def _draw_factors(
             total = 0.0
             for j in range(n):
                 total += residuals[i, j] * u[j, a]
-            u[i, a] = core[a] * total + mean[a]
+            drawn[a] = (1 - _ECHO) * (core[a] * total + mean[a])
             for b in range(dim):
                 precision[a, b] = core[a] * core[b] * (gram[a, b] + precision[a, b]) + (a == b)
-        draw_gaussian(precision, u[i], noise[i])
+        draw_gaussian(precision, drawn, noise[i])
+        for a in range(dim):
+            u[i, a] = drawn[a] + _ECHO * u[i, a]
         _add_outer(gram, u[i], 1.0)
 
 

@@ -15,7 +15,7 @@ from linkwise.streams import generator
 
 COEFFICIENT_VARIANCE = 100.0
 _START_SPREAD = 0.1
-_MEASURE_PENALTY = 10.0
+_MEASURE_PENALTY = 0.5
 
 
 @dataclass
@@ -87,7 +87,7 @@ class Factors:
         gradient = {
             "factors": factors,
             "core": u.T @ own if full else np.einsum("ij,ij->j", u, own),
-            "coefficients": np.bincount(known.owner, by_column)
+            "coefficients": np.bincount(known.owner, by_column, len(known.names))
             + state["coefficients"] / COEFFICIENT_VARIANCE,
         }
         if self.node_terms:
@@ -98,6 +98,19 @@ class Factors:
             gradient["biases"] = biases + self.bias_penalty * state["biases"]
             gradient["affinity"] = affinity + _MEASURE_PENALTY * state["affinity"]
         return gradient
+
+    def fill_unlinked(self, state: State) -> None:
+        """Give nodes without links the factors that their measures predict, by ridge regression.
+
+        Their own have learned only to link to nobody, which works against the side information.
+        """
+        linked, u = self.graph.adjacency().degree > 0, state["factors"]
+        if self._measures.size and not linked.all():
+            x = np.column_stack([np.ones_like(u[:, 0]), self._measures])
+            known = x[linked]
+            u[~linked] = x[~linked] @ np.linalg.solve(
+                known.T @ known + np.eye(x.shape[1]), known.T @ u[linked]
+            )
 
     def constrain(self, state: State) -> None:
         core = state["core"]

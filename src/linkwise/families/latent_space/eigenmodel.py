@@ -4,10 +4,11 @@ from scipy.special import expit, ndtr, ndtri
 from linkwise.families._vector_scorer import VectorScorer
 from linkwise.families.latent_space._attributes import Attributes
 from linkwise.families.latent_space._base import Hoff
-from linkwise.families.latent_space._descent import Objective, descend
+from linkwise.families.latent_space._descent import Objective
 from linkwise.families.latent_space._dyads import Dyads, posterior_means
 from linkwise.families.latent_space._eigen_chain import EigenChain
 from linkwise.families.latent_space._factors import Factors
+from linkwise.families.latent_space._listed import PredictorScorer
 from linkwise.families.latent_space._spectrum import graph_axes
 from linkwise.graph import Graph
 from linkwise.predictor import Scorer, State, option
@@ -38,7 +39,8 @@ class Eigenmodel(Hoff):
         form = self._form(graph, self.side_information(graph, state))
         self.checked(state, factors=(graph.n_nodes, None))
         vectors = state["factors"] * np.sqrt(np.abs(state["core"]))
-        return VectorScorer(graph, *form.sides(state), ndtr, search=self.search, vectors=vectors)
+        products = VectorScorer(graph, *form.sides(state), search=self.search, vectors=vectors)
+        return PredictorScorer(products, form.attributes, state, ndtr)
 
     def _sample(self, graph: Graph, known: Attributes) -> State:
         """``factors`` and ``core`` are the leading axes of the posterior mean of U L U'."""
@@ -54,7 +56,7 @@ class Eigenmodel(Hoff):
     def _descend(self, graph: Graph, known: Attributes) -> State:
         form, objective = self._form(graph, known), Objective(graph, self.negatives, probit=True)
         start = form.start(self.dim, ndtri(expit(objective.base_log_odds)), self.seed)
-        return descend(form, objective, start, self.steps, self.rate, self.seed)
+        return self.descend(form, known, objective, start)
 
     def _form(self, graph: Graph, known: Attributes) -> Factors:
         return Factors(graph, known, self.penalty, node_terms=False)

@@ -1,10 +1,12 @@
 import numpy as np
+from scipy.special import expit
 
 from linkwise.families.latent_space._attributes import Attributes
 from linkwise.families.latent_space._base import Hoff
-from linkwise.families.latent_space._descent import Objective, descend
+from linkwise.families.latent_space._descent import Objective
 from linkwise.families.latent_space._distance_chain import DistanceChain
 from linkwise.families.latent_space._dyads import Dyads, posterior_means
+from linkwise.families.latent_space._listed import PredictorScorer
 from linkwise.families.latent_space._places import Places, PlaceScorer
 from linkwise.families.latent_space._spectrum import scaled_path_lengths
 from linkwise.graph import Graph
@@ -19,7 +21,7 @@ class LatentDistance(Hoff):
     """Nodes have hidden places, and near ones are likelier to link.
 
     logit P_ij = v' x_ij - |z_i - z_j|, with pair attributes x (Hoff, Raftery and Handcock 2002).
-    Both directions of a pair are observations of the same chance.
+    The two directions of a pair differ only in the attributes that a table gives them.
     """
 
     name = "latent-distance"
@@ -44,7 +46,7 @@ class LatentDistance(Hoff):
             return self.table_scorer(graph, state, "places")
         known = self.side_information(graph, state)
         self.checked(state, places=(graph.n_nodes, None))
-        return PlaceScorer(graph, known, state, self.search)
+        return PredictorScorer(PlaceScorer(graph, known, state, self.search), known, state, expit)
 
     def _descend(self, graph: Graph, known: Attributes) -> State:
         objective = Objective(graph, self.negatives)
@@ -54,4 +56,4 @@ class LatentDistance(Hoff):
         coefficients[0] = objective.base_log_odds + np.sqrt(places.var(axis=0).sum())
         start = {"places": places, "coefficients": coefficients}
         form = Places(known, self.penalty)
-        return descend(form, objective, start, self.steps, self.rate, self.seed)
+        return self.descend(form, known, objective, start)

@@ -1,8 +1,9 @@
 from linkwise.families._vector_scorer import VectorScorer
 from linkwise.families.latent_space._attributes import Attributes
 from linkwise.families.latent_space._base import Fitted
-from linkwise.families.latent_space._descent import Loss, Objective, descend
+from linkwise.families.latent_space._descent import Loss, Objective
 from linkwise.families.latent_space._factors import Factors
+from linkwise.families.latent_space._listed import PredictorScorer
 from linkwise.graph import Graph
 from linkwise.predictor import Scorer, State, option
 
@@ -35,12 +36,15 @@ class MatrixFactorization(Fitted):
     def estimate(self, graph: Graph, known: Attributes) -> State:
         form, objective = self._form(graph, known), Objective(graph, self.negatives, self.loss)
         start = form.start(self.dim, objective.base_log_odds, self.seed)
-        return descend(form, objective, start, self.steps, self.rate, self.seed)
+        state = self.descend(form, known, objective, start)
+        form.fill_unlinked(state)
+        return state
 
     def scorer(self, graph: Graph, state: State) -> Scorer:
         form, n = self._form(graph, self.side_information(graph, state)), graph.n_nodes
         self.checked(state, factors=(n, None), biases=(n, None))
-        return VectorScorer(graph, *form.sides(state), search=self.search, vectors=state["factors"])
+        sums = VectorScorer(graph, *form.sides(state), search=self.search, vectors=state["factors"])
+        return PredictorScorer(sums, form.attributes, state, lambda predictors: predictors)
 
     def _form(self, graph: Graph, known: Attributes) -> Factors:
         usual = 1.4 if self.loss == "pointwise" else 0.4

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from linkwise.arrays import Floats, Nodes, Singles
-from linkwise.families._vector_scorer import VectorScorer
+from linkwise.families._vector_scorer import SEARCH_HELP, Search, VectorScorer
 from linkwise.families.mixed_membership._base import MixedMembership, RoleScorer, mean_tables
 from linkwise.families.mixed_membership._dirichlet import mean
 from linkwise.families.mixed_membership._model import RoleModel
@@ -72,6 +72,7 @@ class PairMethod(MixedMembership):
     alpha: float = option(
         default=0.5, help="Dirichlet prior of the memberships.", at_least=1e-3, at_most=1e3
     )
+    search: Search = option(default="auto", help=SEARCH_HELP)
 
     def blocks(self, graph: Graph) -> Blocks:
         raise NotImplementedError
@@ -116,7 +117,8 @@ class PairMethod(MixedMembership):
         blocks, usual = self.blocks(graph), theta.mean(axis=0, keepdims=True)
         # Nodes of low degree put most of theta in a role that hardly links, which names no group.
         activity = (blocks.times(usual, factor) + blocks.times(usual, factor.T)).ravel()
-        return RoleScorer(VectorScorer(graph, blocks.times(theta, factor), theta), state, activity)
+        chances = VectorScorer(graph, blocks.times(theta, factor), theta, search=self.search)
+        return RoleScorer(chances, state, activity)
 
     def model(self, graph: Graph, state: State) -> PairModel:
         return PairModel(self, graph, state)

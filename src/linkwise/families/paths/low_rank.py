@@ -3,13 +3,14 @@ from typing import Any, Literal
 import numpy as np
 from scipy import sparse
 
-from linkwise.arrays import Floats
-from linkwise.errors import InputError, OptionError, UnsupportedError
+from linkwise.arrays import Floats, Nodes
+from linkwise.errors import OptionError, UnsupportedError
 from linkwise.families._arcs import AlongArcs
-from linkwise.families._bilinear_scorer import BilinearScorer
 from linkwise.families._row_scorer import check_dense
+from linkwise.families._vector_scorer import VectorScorer
 from linkwise.families.paths.katz import DEFAULT_SHARE, check_beta
 from linkwise.graph import Graph
+from linkwise.kernels.tally import round_scores
 from linkwise.predictor import Scorer, State, option
 from linkwise.streams import generator
 
@@ -17,6 +18,7 @@ _HIGHEST_DEFAULT_RANK = 64
 _FEW_NODES = 500
 _MOST_RESTARTS = 100
 _MOST_NUMBERS = 2e8
+_NOISE = 1e-12
 
 
 class LowRank(AlongArcs):
@@ -72,9 +74,7 @@ class LowRank(AlongArcs):
         return self.learn(graph)
 
     def scorer(self, graph: Graph, state: State) -> Scorer:
-        if {len(state["left"]), len(state["right"])} != {graph.n_nodes}:
-            raise InputError("The factors of low-rank do not match the graph.")
-        return BilinearScorer(state["left"], state["right"])
+        return _FactorScorer(graph, state["left"], state["right"])
 
     def _rank(self, graph: Graph) -> int:
         n = graph.n_nodes
@@ -113,6 +113,20 @@ class LowRank(AlongArcs):
             u, sizes, v = found[0], found[1], found[2].T
         kept = np.argsort(-sizes, kind="stable")[:rank]
         return np.ascontiguousarray(u[:, kept]), sizes[kept], np.ascontiguousarray(v[:, kept])
+
+
+class _FactorScorer(VectorScorer):
+    """Lists only positive scores. What rounding leaves of a zero, or of a tie, is removed."""
+
+    def __init__(self, graph: Graph, left: Floats, right: Floats) -> None:
+        super().__init__(graph, left, right, search="exact")
+        self.floor = _NOISE * np.prod([np.linalg.norm(s, axis=1).max() for s in (left, right)])
+
+    def pairs(self, sources: Nodes, targets: Nodes) -> Floats:
+        scores = super().pairs(sources, targets)
+        scores[np.abs(scores) <= self.floor] = 0.0
+        round_scores(scores, -np.inf)
+        return scores
 
 
 def _thin_svd(matrix: Floats) -> Any:
