@@ -54,3 +54,13 @@ def open_pairs(graph):
         if not graph.directed:
             linked |= {(v, u) for u, v in linked}
     return [pair for pair in every if pair not in linked]
+
+
+def hide(links, share, seed=0):
+    links = np.random.default_rng(seed).permutation(np.array(links))
+    cut = int(share * len(links))
+    return links[cut:], {frozenset(link) for link in links[:cut].tolist()}
+
+
+def precision(top, hidden):
+    return np.mean([frozenset(pair) in hidden for pair in top.select("source", "target").rows()])

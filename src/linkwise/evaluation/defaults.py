@@ -5,6 +5,7 @@ from linkwise.families import registry
 from linkwise.graph import Graph
 
 _ANY_SIZE = 10**12
+_FEW_RELATIONS = 8
 _MOST_LINKS = {
     "auto": _ANY_SIZE,
     "resource-allocation": _ANY_SIZE,
@@ -22,7 +23,8 @@ _MOST_LINKS = {
 
 def default_methods(graph: Graph, protocol: Protocol) -> list[str]:
     if protocol.split == "pairs" and graph.relations is not None:
-        return ["irm", "random"]  # Most methods give all relations of a pair one score.
+        # Most methods give all relations of a pair one score, and auto trains once for each.
+        return ["auto"] * (len(graph.relations) <= _FEW_RELATIONS) + ["irm", "random"]
     kinds = {kind for kind in ("directed", "bipartite") if getattr(graph, kind)}
     names = (name for name, most in _MOST_LINKS.items() if graph.n_edges <= most)
     return [name for name in names if kinds <= registry.method_class(name).tags]

@@ -33,7 +33,7 @@ def repair(model: Model, *, spurious: float = 0.1, missing: float = 0.1) -> Repa
     for name, share in (("spurious", spurious), ("missing", missing)):
         if not 0 <= share < 1:
             raise OptionError(f"The {name} share must be at least 0 and below 1, not {share}.")
-    graph = model.graph
+    model, graph = model.method.for_audit(model), model.graph
     space = PairSpace(graph, [Records(graph.links.source, graph.links.target)])
     null = space.sample(min(len(space), _NULL_PAIRS), generator(model.method.seed, "repair"))
     scores, null_scores = scores_as_absent(model, null.source, null.target)

@@ -21,7 +21,7 @@ _LINKS_TIMES_FOLDS = 600_000
 def suspects(model: "Model", n: int) -> pl.DataFrame:
     """The ``n`` links with the lowest scores; equal ones in the order of their ends."""
     links, none = model.graph.links, np.empty(0, np.int32)
-    scores, _ = scores_as_absent(model, none, none)
+    scores, _ = scores_as_absent(model.method.for_audit(model), none, none)
     worst = np.argsort(scores, kind="stable")[:n]
     return model.graph.index.frame(links.source[worst], links.target[worst], score=scores[worst])
 

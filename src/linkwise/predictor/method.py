@@ -82,6 +82,10 @@ class Method(_Options):
         """The state for a graph with changed links or nodes; ``None`` if it takes a new fit."""
         return None if state else state
 
+    def for_audit(self, model: Model) -> Model:
+        """The model that judges existing links: this one, unless it only forecasts new ones."""
+        return model
+
     def outlook(self, graph: Graph, state: State, scores: Floats) -> str:
         """In words, how far to trust a list with these scores.
 

@@ -56,7 +56,7 @@ def temporal_split(
     if not before.any() or not after.any():
         raise InputError(
             f"No link comes {'at or after' if before.any() else 'before'} the cut at "
-            f"{_written(graph, at)}. {_span(graph, times[within])}"
+            f"{written(graph, at)}. {_span(graph, times[within])}"
         )
 
     train, later = graph.keep_records(before), graph.keep_records(after)
@@ -65,7 +65,7 @@ def temporal_split(
     new = links.take(~train.adjacency("out").contains(links.source, links.target))
     test = new.take(core[new.source] & core[new.target])
     words = (
-        f"Training on {count(train.n_edges, 'link')} before {_written(graph, at)}; "
+        f"Training on {count(train.n_edges, 'link')} before {written(graph, at)}; "
         f"{count(len(new), 'link')} new from then on, {len(test):,} of them among the "
         f"{count(int(core.sum()), 'node')} with at least {count(k_train, 'neighbour')} before"
         f"{f' and {k_test} after' if k_test else ''}."
@@ -139,14 +139,15 @@ def _seconds(text: str) -> float:
     return moment.replace(tzinfo=moment.tzinfo or datetime.UTC).timestamp()
 
 
-def _written(graph: Graph, moment: float) -> str:
+def written(graph: Graph, moment: float) -> str:
+    """A time as the user would write it."""
     if graph.dated and -6e10 < moment < 2.5e11:  # the years that Python can write
         return str(_EPOCH + datetime.timedelta(seconds=moment)).removesuffix(" 00:00:00")
     return f"{moment:.15g}"
 
 
 def _span(graph: Graph, times: Floats) -> str:
-    first, last = _written(graph, times.min()), _written(graph, times.max())
+    first, last = written(graph, times.min()), written(graph, times.max())
     if first == last:
         return f"Every link has the time {first}, so use a random split."
     return f"The times run from {first} to {last}: choose one in between."

@@ -8,11 +8,10 @@ import numpy as np
 from scipy.special import expit
 
 from linkwise.arrays import Array, Flags, Floats, Offsets, Singles
-from linkwise.families.learned._features import affinities_of
-from linkwise.graph.records import pair_keys
 from linkwise.sampling.training import TrainingSet
 
-_PARTS = 5
+PARTS = 5
+_SURE = 30.0
 _MIXTURE_ROUNDS = 50
 _PRIOR_LINKS = np.array([2, 0.5, 0.25, 0.25, 0.5])
 """The hidden links with which each simple link model is credited before any is seen."""
@@ -35,19 +34,6 @@ class Examples:
     """Which fifth a pair is held out with; the same for every draw of it."""
     labelled: float
 
-    @classmethod
-    def of(cls, sets: Sequence[TrainingSet], rows: Sequence[Singles], missing: float) -> Self:
-        rates = [affinities_of(own) @ s.scale / s.kept for s, own in zip(sets, rows, strict=True)]
-        keys = np.concatenate([pair_keys(s.sources, s.targets) for s in sets])
-        hidden = (1 - missing) * float(np.mean([s.hidden_share for s in sets]))
-        return cls(
-            np.concatenate(rows),
-            np.concatenate([s.labels for s in sets]),
-            np.log(np.concatenate(rates)),
-            np.unique(keys, return_inverse=True)[1] % _PARTS,
-            hidden / (hidden + missing),
-        )
-
     def take(self, rows: Array) -> Self:
         return type(self)(
             self.rows[rows], self.labels[rows], self.log_rate[rows], self.part[rows], self.labelled
@@ -56,7 +42,7 @@ class Examples:
     def losses(self, log_odds: Floats) -> Floats:
         """Minus the log-likelihood of each label."""
         odds = self._label_odds(log_odds)[0]
-        return np.log1p(np.exp(odds)) - self.labels * odds
+        return np.logaddexp(0, odds) - self.labels * odds
 
     def derivatives(self, log_odds: Floats) -> tuple[Floats, Floats]:
         """The gradient of each loss, and a bound on its Fisher information."""
@@ -66,19 +52,22 @@ class Examples:
 
     def _label_odds(self, log_odds: Floats) -> tuple[Floats, Floats]:
         """The log-odds that each drawn pair is labelled 1, and their derivative."""
+        log_odds = np.minimum(log_odds, _SURE)
         slope = 1 / (1 + (1 - self.labelled) * np.exp(log_odds))
         return np.log(self.labelled * slope) + log_odds - self.log_rate, slope
 
 
-def mixture(sets: Sequence[TrainingSet], examples: Examples) -> Floats:
-    """Weights that make the simple link models' affinities the odds of a real link, by EM."""
+def mixture(sets: Sequence[TrainingSet], links: Floats) -> Floats:
+    """Weights that make the simple link models' affinities the odds of a hidden link, by EM.
+
+    ``links`` holds the affinities of the hidden links.
+    """
     # What each model's affinity sums to over the non-links follows from how many draws hit one.
     totals = sum(s.kept * s.drawn / np.where(s.scale > 0, s.scale, np.inf) for s in sets)
     used = np.any([s.scale > 0 for s in sets], axis=0)
-    per_link = used / (totals + 1)
-    links, weights = affinities_of(examples.rows[examples.labels]), per_link
+    weights = per_link = used / (totals + 1)
     for _ in range(_MIXTURE_ROUNDS):
         credit = weights * (links / (links @ weights)[:, None]).sum(axis=0) + _PRIOR_LINKS
-        credit *= len(links) / credit[used].sum()
+        credit *= max(len(links), 1) / credit[used].sum()
         weights = credit * per_link
-    return weights / examples.labelled
+    return weights

@@ -1,9 +1,13 @@
 """The candidates that are worth ranking for each source."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from linkwise.arrays import Nodes, Offsets, i64, u32, u64
+from linkwise.arrays import Flags, Floats, Nodes, Offsets, Singles, f32, i64, u32, u64
 from linkwise.compiling import kernel
+from linkwise.families.learned._features import Features
+from linkwise.families.learned._features.blocks import Scratch
 from linkwise.families.learned._spreading import (
     DAMPED,
     THREE,
@@ -13,49 +17,89 @@ from linkwise.families.learned._spreading import (
     clear,
     spread,
 )
-from linkwise.graph import Adjacency
 from linkwise.kernels.selection import Lists, Mask, offerable
 
-_POPULAR_SHARE = 16
-"""At least one candidate in this many is simply a node of high degree."""
+_POPULAR, _POPULAR_IN_FORECAST = 1 / 16, 1 / 4
+_ROOM_PER_PLACE = 2.5
+_LONG_WALKS = 0.05
+"""What the mass after any number of steps counts, beside 1 for that after two and three."""
+_ALL_UP_TO_NODES = 300
 
 
-def retrieve(
-    lists: Adjacency, popular: Nodes, sources: Nodes, room: int, budget: int, mask: Mask
-) -> Lists:
-    """Up to ``room`` offerable targets per source, without scores.
+class _Search(NamedTuple):
+    indptr: Offsets
+    indices: Nodes
+    budget: int
+    popular_share: float
+    """The least share of the candidates that are simply the nodes of most pull."""
+    two: float
+    three: float
+    """What a walk's mass counts after two steps, and after three."""
+    appeal: Singles
+    """For each node, a factor on the mass that reaches it."""
+    pull: Singles
+    """For each node, the mass that it is credited with besides."""
 
-    They are the nodes on which a walk from the source is thickest, and then the first of
-    ``popular``. If there is room for every offerable target, all are taken.
+
+class Retriever:
+    """Finds the nodes on which a walk from a source is thickest, and then those of most pull.
+
+    Steps count as they do in the fitted blend of simple link models. A source gets more
+    candidates the more links it has, since more of its own are then missing.
     """
-    out = Lists.room(len(sources), room)
-    walk = Walk.room(lists.n_rows)
-    _retrieve(lists.indptr, lists.indices, popular, sources, room, budget, mask, walk, out)
-    return out.trimmed()
+
+    def __init__(self, features: Features, blend: Floats, candidates: int) -> None:
+        lists, pull, plan = features.ways(), features.guide.in_pull, features.plan
+        degree = np.maximum(lists.degree, 1)
+        two, three, by_pull = blend[:3] / max(blend[:2].sum(), 1e-300)
+        by_pull = 0 if plan.forecast else 1.5 * min(by_pull, 1)  # or the appeal counts it twice
+        appeal = np.sqrt(pull / degree + 1e-6) * degree**-0.1
+        self._search = _Search(
+            lists.indptr, lists.indices, 2 * plan.budget,
+            _POPULAR_IN_FORECAST if plan.forecast else _POPULAR, two, three,
+            appeal.astype(np.float32), (by_pull * pull).astype(np.float32),
+        )  # fmt: skip
+        self._rooms = candidates * np.sqrt(degree / degree.mean()).clip(0.6, 4)
+        self._rooms += len(degree) * (len(degree) <= _ALL_UP_TO_NODES)
+        self._by_pull = np.argsort(-pull, kind="stable").astype(np.int32)
+        self._latest: tuple[Flags | None, Nodes] = None, self._by_pull
+        self._scratch = Scratch(lambda: Walk.room(lists.n_rows))
+
+    def retrieve(self, sources: Nodes, k: int, mask: Mask) -> Lists:
+        """Offerable targets for lists of ``k``, without scores; all of them, if they fit."""
+        allowed, popular = self._latest
+        if allowed is not mask.allowed:
+            popular = self._by_pull[mask.allowed[self._by_pull]]
+            self._latest = mask.allowed, popular
+        rooms = np.minimum(np.maximum(self._rooms[sources], _ROOM_PER_PLACE * k), len(popular))
+        rooms = rooms.astype(np.int64)
+        out = Lists(rooms.copy(), np.empty(rooms.sum(), np.int32), np.empty(0))
+        with self._scratch.lend() as walk:
+            _retrieve(self._search, popular, sources, rooms, mask, walk, out)
+        return out.trimmed()
 
 
 @kernel
 def _retrieve(
-    indptr: Offsets, indices: Nodes, popular: Nodes, sources: Nodes, room: int, budget: int,
-    mask: Mask, walk: Walk, out: Lists,
+    search: _Search, popular: Nodes, sources: Nodes, rooms: Offsets, mask: Mask, walk: Walk,
+    out: Lists,
 ) -> None:  # fmt: skip
     used = 0
     for i in range(len(sources)):
-        source, reached, chosen = i64(sources[i]), i64(0), i64(0)
+        source, room, reached, chosen = i64(sources[i]), rooms[i], i64(0), i64(0)
         if room < len(popular):
-            reached, _ = spread(indptr, indices, source, budget, walk)
+            reached, _ = spread(search.indptr, search.indices, source, search.budget, walk)
             walk.mass[source, DAMPED] = 0
             for j in range(mask.indptr[source], mask.indptr[source + 1]):
                 walk.mass[mask.indices[j], DAMPED] = 0
             for j in range(u64(reached)):
                 node = u32(walk.reached[j])
                 mass = walk.mass[node]
+                value = f32(search.two) * mass[TWO] + f32(search.three) * mass[THREE]
+                value += f32(_LONG_WALKS) * mass[DAMPED] + search.pull[node]
                 allowed = mask.allowed[node] & (mass[DAMPED] > 0)
-                scale = np.float32(1) / np.sqrt(
-                    np.sqrt(np.float32(indptr[node + 1] - indptr[node]))
-                )
-                walk.values[j] = (mass[DAMPED] + mass[TWO] + mass[THREE]) * scale * allowed
-            chosen = choose_largest(reached, room - room // _POPULAR_SHARE, walk)
+                walk.values[j] = value * search.appeal[node] * allowed
+            chosen = choose_largest(reached, room - i64(room * search.popular_share), walk)
             clear(reached, walk)
         for j in range(chosen):
             out.targets[used + j] = walk.chosen[j]

@@ -22,6 +22,7 @@ from linkwise.graph import Graph, as_graph
 from linkwise.kernels.selection import Mask
 from linkwise.predictor import Method, Model, Scorer, State, option
 from linkwise.sampling import training
+from linkwise.sampling.folds import fold_count
 from linkwise.streams import generator
 
 _USUAL = (
@@ -153,7 +154,7 @@ class Supervised(Method):
         )
 
     def _folds(self, graph: Graph) -> Iterator[tuple[int, tuple[Nodes, Nodes], list[str], Bag]]:
-        features, count = self.chosen(graph), training.fold_count(graph)
+        features, count = self.chosen(graph), fold_count(graph.n_edges)
         with progress.track("Describing examples", count) as advance:
             for fold in range(count if graph.n_edges > 1 else 0):
                 examples = training.training_set(graph, fold, self.seed)

@@ -1,0 +1,50 @@
+"""What held-out examples say of a model: how to bend its odds, and whether it beats chance."""
+
+import numpy as np
+
+from linkwise.arrays import Floats
+from linkwise.families.learned._examples import Examples
+
+STRAIGHT = np.zeros(3)
+"""The bend that changes nothing."""
+
+_NEWTON_STEPS = 25
+_USUAL_BEND, _FIRMNESS = np.array([0, 0, 0.4]), 4.0
+"""Learners stop short of the highest odds, where labels tell little. This prior makes up for it."""
+_LEAST_SLOPE = 0.05
+
+
+def bent(log_odds: Floats, bend: Floats) -> Floats:
+    """A rising function: a shift, a change of slope, and a further change above even odds."""
+    return bend[0] + (1 + bend[1]) * log_odds + bend[2] * np.logaddexp(0, log_odds)
+
+
+def calibration(examples: Examples, log_odds: Floats) -> Floats:
+    """The bend under which the labels are likeliest."""
+    centre = np.median(log_odds[examples.labels]) if examples.labels.any() else 0.0
+    terms = np.column_stack([np.ones(len(log_odds)), log_odds - centre, np.logaddexp(0, log_odds)])
+    usual = _USUAL_BEND * (examples.labelled < 1)
+    shift, slope, top = _fitted(examples, log_odds, terms, usual, _FIRMNESS)
+    slope = max(slope, _LEAST_SLOPE - 1)
+    return np.array([shift - slope * centre, slope, max(top, _LEAST_SLOPE - 1 - slope)])
+
+
+def lead_over_chance(examples: Examples, log_odds: Floats) -> float:
+    """By how many standard errors the labels are likelier than under the best equal odds."""
+    level, ones = np.full(len(log_odds), np.median(log_odds)), np.ones((len(log_odds), 1))
+    even = level + _fitted(examples, level, ones, np.zeros(1), 1e-6)
+    gains = examples.losses(even) - examples.losses(log_odds)
+    return float(gains.sum() / np.sqrt(np.square(gains).sum() + 1e-12))
+
+
+def _fitted(
+    examples: Examples, start: Floats, terms: Floats, usual: Floats, firmness: float
+) -> Floats:
+    """The weights of terms that add to the log-odds, under a normal prior, by Newton's method."""
+    weights = np.zeros(len(usual))
+    for _ in range(_NEWTON_STEPS):
+        gradient, information = examples.derivatives(start + terms @ weights)
+        curvature = (terms.T * information) @ terms + firmness * np.eye(len(usual))
+        step = np.linalg.solve(curvature, terms.T @ gradient + firmness * (weights - usual))
+        weights -= step / max(np.abs(step).max(), 1)
+    return weights

@@ -1,0 +1,99 @@
+"""Fitting ``auto``: from folds to examples, and from examples to the state of a model."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from linkwise import threads
+from linkwise.arrays import Floats, Singles
+from linkwise.families.learned import _network, _trees
+from linkwise.families.learned._boosting import boost
+from linkwise.families.learned._checking import calibration, lead_over_chance
+from linkwise.families.learned._efforts import Effort
+from linkwise.families.learned._examples import PARTS, Examples, mixture
+from linkwise.families.learned._features import Features
+from linkwise.graph import Graph
+from linkwise.graph.records import pair_keys
+from linkwise.predictor import State
+from linkwise.sampling.folds import Fold
+from linkwise.sampling.training import TrainingSet, draw
+from linkwise.streams import generator
+
+FEWEST_LINKS = 60
+"""Below this many hidden links, there is only noise to learn."""
+
+
+class _Part(NamedTuple):
+    pairs: TrainingSet
+    rows: Singles
+    affinities: Floats
+    exposure: Floats
+    share: float
+
+
+def gather(
+    folds: Sequence[Callable[[], Fold]],
+    describe: Callable[[Graph], Features],
+    negatives: float,
+    missing: float,
+    seed: int,
+) -> tuple[Examples, Floats, Floats]:
+    """The examples of all folds, the blend of simple link models, and its log-odds for them."""
+
+    def part(number: int) -> _Part:
+        fold = folds[number]()
+        features = describe(fold.graph)
+        pairs = draw(fold, features.guide, negatives, generator(seed, "non-links", number))
+        rows = features.of(pairs.sources, pairs.targets)
+        exposure = fold.exposure[pairs.sources] * fold.exposure[pairs.targets]
+        return _Part(pairs, rows, features.affinities(rows), exposure, fold.share)
+
+    # Many small folds share the threads out among them; a few large ones each use them all.
+    numbers = range(len(folds))
+    small = len(folds) > 3
+    parts = threads.run_chunks(part, numbers, "Hiding links") if small else [*map(part, numbers)]
+    sets = [own.pairs for own in parts]
+    rates = [own.affinities @ own.pairs.scale / own.pairs.kept / own.exposure for own in parts]
+    keys = np.concatenate([pair_keys(own.sources, own.targets) for own in sets])
+    hidden = (1 - missing) * float(np.mean([own.share for own in parts]))
+    examples = Examples(
+        np.concatenate([own.rows for own in parts]),
+        np.concatenate([own.labels for own in sets]),
+        np.log(np.concatenate(rates)),
+        np.unique(keys, return_inverse=True)[1] % PARTS,
+        hidden / (hidden + missing) if missing else 1.0,
+    )
+    affinities = np.concatenate([own.affinities for own in parts])
+    weights = mixture(sets, affinities[examples.labels]) / examples.labelled
+    return examples, weights, np.log(affinities @ weights)
+
+
+def learn(examples: Examples, start: Floats, effort: Effort, seed: int) -> State:
+    """Networks and trees that add to ``start``, and how well they do on examples held out."""
+    scaled = _network.scaling(examples.rows)
+
+    def train(job: tuple[bool, int]) -> tuple[Any, Floats]:
+        is_booster, bag = job
+        if is_booster:
+            return boost(examples, start, bag, effort.trees, seed)
+        rng = generator(seed, "network", bag)
+        layers = _network.train(examples, start, scaled, bag, rng, effort.epochs, effort.decay)
+        alone = _network.Network(_network.export([layers], scaled), scaled.shape[1])
+        return layers, alone.predict(examples.rows[examples.part == bag])
+
+    jobs = [(True, bag) for bag in range(effort.boosters)]
+    jobs += [(False, bag) for bag in range(effort.networks)]
+    learners, added = zip(*threads.run_chunks(train, jobs, "Training"), strict=True)
+    share, held_out = 0.5 if effort.boosters else 1.0, start.copy()
+    for (_, bag), own in zip(jobs, added, strict=True):
+        held_out[examples.part == bag] += share * own
+    checked = examples.part < (effort.boosters or effort.networks)
+    check, held_out = replace(examples, rows=examples.rows[:, :0]).take(checked), held_out[checked]
+    return (
+        _trees.export(learners[: effort.boosters])
+        | _network.export(learners[effort.boosters :], scaled)
+        | {"share": np.array([share]), "bend": calibration(check, held_out)}
+        | {"lead": np.array([lead_over_chance(check, held_out)])}
+    )

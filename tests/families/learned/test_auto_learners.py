@@ -1,0 +1,64 @@
+import lightgbm
+import numpy as np
+import pytest
+from scipy.special import expit
+
+import linkwise as lw
+from linkwise.families.learned import _network
+from linkwise.families.learned._examples import Examples
+from linkwise.families.learned._trees import Trees, export
+
+
+@pytest.mark.parametrize("leaves", [2, 13, 32])
+def test_exported_trees_predict_as_lightgbm_does(leaves):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(1500, 5)).round(2).astype(np.float32)
+    target = rows[:, 0] * rows[:, 1] + np.sin(3 * rows[:, 2])
+    settings = {"num_leaves": leaves, "verbosity": -1, "num_threads": 1, "min_data_in_leaf": 3}
+    booster = lightgbm.train(settings, lightgbm.Dataset(rows, target), 20)
+    trees = Trees(export([booster]), 5)
+    np.testing.assert_allclose(trees.predict(rows), booster.predict(rows), atol=1e-12)
+    base, moved = trees.contributions(rows)
+    np.testing.assert_allclose(base + moved.sum(axis=1), booster.predict(rows), atol=1e-12)
+    with pytest.raises(lw.InputError, match="damaged"):
+        Trees(export([booster]), 1)
+
+
+def test_the_gradient_is_that_of_the_loss():
+    rng = np.random.default_rng(0)
+    log_odds = rng.normal(0, 3, 50)
+    examples = Examples(None, rng.random(50) < 0.5, rng.normal(size=50), None, 0.4)
+    slope = (examples.losses(log_odds + 1e-6) - examples.losses(log_odds - 1e-6)) / 2e-6
+    np.testing.assert_allclose(examples.derivatives(log_odds)[0], slope, atol=1e-7)
+
+
+@pytest.fixture(scope="module")
+def trained():
+    """A network that has learned odds with an interaction, from features of any size."""
+    rng = np.random.default_rng(0)
+    logs = rng.normal(size=(20_000, 4))
+    truth = logs[:, 0] - np.abs(logs[:, 1] - logs[:, 2])
+    rows = (np.exp(logs) * [1e-6, 1, 1e6, 0]).astype(np.float32)
+    zeros = np.zeros(len(rows))
+    examples = Examples(rows, rng.random(len(rows)) < expit(truth), zeros, zeros + 1, 1.0)
+    scaled = _network.scaling(rows)
+    layers = [_network.train(examples, zeros, scaled, 0, rng, 8, 0.5) for _ in range(2)]
+    return _network.Network(_network.export(layers, scaled), 4), rows, truth
+
+
+def test_the_network_learns_the_true_odds(trained):
+    network, rows, truth = trained
+    assert np.abs(expit(network.predict(rows)) - expit(truth)).mean() < 0.025
+
+
+def test_the_network_gives_the_same_bits_in_any_batch(trained):
+    network, rows, _ = trained
+    alone = [network.predict(rows[i : i + 1])[0] for i in range(200)]
+    assert network.predict(rows)[:200].tolist() == alone
+
+
+def test_the_networks_contributions_add_up(trained):
+    network, rows, _ = trained
+    base, moved = network.contributions(rows[:200])
+    np.testing.assert_allclose(base + moved.sum(axis=1), network.predict(rows[:200]), atol=1e-9)
+    assert not moved[:, 3].any()
