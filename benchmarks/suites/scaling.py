@@ -112,7 +112,7 @@ def cluster(graph, method):
         table.row("no scheduler: until the error", cost.seconds, "")
 
 
-def interrupts(moments=(0.2, 0.7, 1.5, 2.5, 4.0)):
+def interrupts(moments=(0.15, 1.2, 3.0)):
     """Each command gets Ctrl-C at several moments, and at one more as soon as it has a draft."""
     table = Table("Ctrl-C", "command", "signals", "slowest stop, seconds", "files left")
     large, small = attachment_file(10**6, named=True), attachment_file(20_000)

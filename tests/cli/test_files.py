@@ -91,3 +91,20 @@ def test_a_closed_pipe_is_quiet(file):
         process.stdin.write(EDGES.encode())
         process.stdin.close()
         assert process.stderr.read() == b""
+
+
+def test_two_kinds_of_node_are_pointed_out(cli, file):
+    rows = "source,target\n" + "".join(f"user{i % 9},item{i % 7}\n" for i in range(40))
+    assert "add --bipartite" in cli("info", file(rows)).err
+    assert "add --bipartite" not in cli("info", file(rows), "--bipartite").err
+    assert "add --bipartite" not in cli("info", file(rows + "item1,x\n")).err
+
+
+def test_a_dash_is_standard_output(cli, file):
+    assert cli("info", file(EDGES), "-o", "-").out == cli("info", file(EDGES)).out != ""
+
+
+@pytest.mark.parametrize("slip", [("--side", "right"), ("--of-relation", "ally")])
+def test_a_slip_does_not_wait_for_the_fit(cli, file, monkeypatch, slip):
+    monkeypatch.setattr(lw.Jaccard, "fit", None)
+    assert cli("predict", file(EDGES), "-m", "jaccard", *slip).status == 1

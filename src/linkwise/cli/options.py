@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from linkwise import cluster, progress, threads
-from linkwise.errors import OptionError
+from linkwise.errors import OptionError, UnsupportedError
 from linkwise.io import NETWORK_ENDINGS, TABLE_ENDINGS
 from linkwise.text import count
 
@@ -210,6 +210,13 @@ class Occasion:
     of_relation: str | None
     at: str | None
 
+    def check(self, method: "Method") -> None:
+        """Refuse before the fit what is sure to be refused after it."""
+        if self.of_relation is not None and "relations" not in method.tags:
+            raise UnsupportedError(
+                f"The scores of {method.name} do not depend on a relation. Use irm or lfrm."
+            )
+
     def keywords(self, graph: "Graph") -> dict[str, Any]:
         """``relation`` and ``time`` for a model, the relation in the graph's type."""
         labels = () if graph.relations is None else graph.relations.series
@@ -275,6 +282,7 @@ def output_to(
 
             inputs = click.get_current_context().meta.get("inputs", [])
             file = folder = None
+            output = None if output == "-" and not required else output
             if output is not None and folders and is_folder(output):
                 check_folder(folder := Path(output).expanduser(), inputs)
             elif output is not None:

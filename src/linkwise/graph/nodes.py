@@ -36,6 +36,12 @@ class NodeIndex:
             return self.right, len(self.left)
         return self.left, 0
 
+    def check_side(self, side: Side) -> None:
+        """Refuse a side to serve that the graph does not have."""
+        self.side(side)
+        if side != "left" and self.right is None:
+            raise OptionError("Only a bipartite graph has sides. Drop 'side' or add 'bipartite'.")
+
     def positions(self, side: Side) -> Nodes:
         labels, first = self.side(side)
         return np.arange(first, first + len(labels), dtype=np.int32)

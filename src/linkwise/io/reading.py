@@ -29,6 +29,7 @@ from linkwise.text import count
 if TYPE_CHECKING:
     from linkwise.predictor import Model
 
+_FEWEST_TELLING_ROWS = 30
 _GRAPH_FORMATS = {
     "pajek": ("Pajek", pajek.read),
     "gml": ("GML", gml.read),
@@ -127,9 +128,22 @@ def read_described(path: FilePath | Source, **keywords: Any) -> Reading:
     for side in (graph.index.left, graph.index.right):
         if side is not None and (doubt := doubt_about(side.series)):
             source.note(f"{doubt} They are separate nodes.")
+    if not graph.bipartite and edges.nodes is None and _two_sided(edges):
+        source.note(
+            "No node is both a source and a target. If they are two kinds, add --bipartite."
+        )
     if source.skipped:
         source.facts["skipped"] = ", ".join(count(n, what) for what, n in source.skipped.items())
     return Reading(graph, {"format": source.facts["format"]} | source.facts)
+
+
+def _two_sided(edges: EdgeTable) -> bool:
+    """Whether the two columns share no label. In most files the first rows settle it."""
+    sources, targets = edges.columns["source"], edges.columns["target"]
+    if len(sources) < _FEWEST_TELLING_ROWS or not sources.dtype == targets.dtype != pl.Object:
+        return False
+    samples = ((sources[:rows], targets[:rows]) for rows in (1 << 12, 1 << 18, None))
+    return not any(right.is_in(left.implode()).any() for left, right in samples)
 
 
 def read_pairs(path: FilePath, graph: Graph, numbers: Sequence[str] = ()) -> pl.DataFrame:

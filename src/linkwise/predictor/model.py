@@ -50,7 +50,7 @@ class Model:
         return self.method.model, (self.graph, self.state)
 
     def score(
-        self, pairs: Any, *, relation: Any = None, time: Any = None, client: Any = None
+        self, pairs: Any, *, relation: int | None = None, time: Any = None, client: Any = None
     ) -> Floats:
         """The score of each pair of labels, in the order given."""
         served = self._served
@@ -74,7 +74,7 @@ class Model:
 
     def recommend(
         self,
-        k: Any = 10,
+        k: int | None = 10,
         nodes: Any = None,
         *,
         exclude: Any = None,
@@ -207,9 +207,7 @@ class Model:
     ) -> Listing:
         served = self._served
         index = served.graph.index
-        index.side(side)
-        if side != "left" and not served.graph.bipartite:
-            raise OptionError("Only a bipartite graph has sides. Drop 'side' or add 'bipartite'.")
+        index.check_side(side)
         sources = None if nodes is None else index.locate(nodes, side)
         if sources is not None and len(sources) > 1:
             sources = sources[np.sort(np.unique(sources, return_index=True)[1])]

@@ -10,6 +10,7 @@ from linkwise.io import NETWORK_ENDINGS
 
 if TYPE_CHECKING:
     from linkwise.graph.nodes import Side
+    from linkwise.predictor import Method
 
 _TOP, _PER_NODE = 100, 10
 _COUNT = click.IntRange(min=1)
@@ -64,8 +65,14 @@ def command(
         raise OptionError("Choose one of --top and --per-node.")
     if folder and not (per_node or served):
         raise OptionError("A folder takes each node's list. Add --per-node K, or name a file.")
+
+    def check(method: "Method") -> None:
+        occasion.check(method)
+        least_probability(method, min_probability)
+
     # Everything that names nodes is checked before the fit, which may take long.
-    network, fit = choice.open(graph, check=lambda m: least_probability(m, min_probability))
+    network, fit = choice.open(graph, check=check)
+    network.index.check_side(side)
     nodes = network.index.from_text(served, side) if served else None
     barred = read_pairs(exclude, network) if exclude else None
     allowed = read_nodes(among, network, opposite(side)) if among else None

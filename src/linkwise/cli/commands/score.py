@@ -24,7 +24,7 @@ def command(
     from linkwise.cli.output import emit
     from linkwise.io.reading import read_pairs
 
-    network, fit = choice.open(graph)
+    network, fit = choice.open(graph, check=occasion.check)
     asked = read_pairs(pairs, network)
     scores = fit().score(asked, **occasion.keywords(network))
     emit(asked.with_columns(score=scores), output, network)
