@@ -26,6 +26,7 @@ from linkwise.threads import thread_count
 FACTORS = {"USAir": 0.918, "PB": 0.943, "Yeast": 0.881, "Celegans": 0.844, "Ecoli": 0.916}
 EIGENMODEL = {"nips234": 0.927, "protein230": 0.931}
 SETTINGS = {"dim": 128, "walks": 10, "length": 80, "window": 10, "negatives": 5}
+SCALED = "deepwalk", "deepwalk -p walks=2", "latent-distance", "matrix-factorization", "eigenmodel"
 PEER = Path(__file__).parents[1] / "peers" / "grape_deepwalk.py"
 
 
@@ -112,20 +113,21 @@ def _peer_scores(graph, vectors, pairs):
     )
 
 
-def scale(data, methods=("deepwalk", "matrix-factorization", "eigenmodel", "latent-distance")):
+def scale(data, methods=SCALED):
     """Whole processes: one fits and saves, and one lists a top 10 for every node."""
     columns = "method", "fit, s", "GB", "lists, s", "GB", "rows", "recall", "exact lists, s"
     table = Table("com-DBLP", *columns)
     with tempfile.TemporaryDirectory() as folder:
         saved, output = Path(folder) / "model.lw", Path(folder) / "lists.parquet"
         for method in methods:
-            fit = whole_process("fit", edges_path(data, "com-DBLP"), "-m", method, "-o", saved)
+            edges, choice = edges_path(data, "com-DBLP"), ["-m", *method.split()]
+            fit = whole_process("fit", edges, *choice, "-o", saved)
             listing = whole_process("predict", saved, "--per-node", 10, "-o", output)
             lists = pl.read_parquet(output)
             table.row(method, *fit, *listing, lists.height, *_beside_exact(lw.load(saved), lists))
 
 
-def _beside_exact(model, lists, size=4096):
+def _beside_exact(model, lists, size=2048):
     """On a sample of nodes: the recall, and the seconds of exact lists scaled up to all nodes."""
     exact = dataclasses.replace(model.method, search="exact").model(model.graph, model.state)
     nodes = np.random.default_rng(1).choice(model.graph.labels, size, replace=False)

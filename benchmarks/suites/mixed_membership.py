@@ -207,7 +207,7 @@ def two_threads(data, repeats=2):
 
 def large(data, names=("LFR", "com-DBLP", "web-NotreDame")):
     columns = "nodes", "links", "passes", "converged", "seconds", "peak GB", "AUC", "CN's AUC"
-    columns += "top 10 for all, seconds", "peak GB"
+    columns += "top 10 for all, CPU s", "recall"
     table = Table("triangular with 100 roles", "graph", *columns, "held-out trace")
     for name in names:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
@@ -221,22 +221,28 @@ def _fit_large(data, name):
     graph, measure = hiding(graph, share=0.008)
     model, seconds = timed(graph, "triangular", roles=100)
     aucs = [measure(each.score_positions) for each in (model, lw.fit(graph, "common-neighbors"))]
-    trace, peak = model.trace()["held_out"], _peak()
+    trace = model.trace()["held_out"]
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     fit = len(trace) - 1, model.converged, seconds, peak
     words = " ".join(f"{value:.4f}" for value in trace)
-    return graph.n_nodes, graph.n_edges, *fit, *aucs, _list_seconds(model), _peak(), words
+    return graph.n_nodes, graph.n_edges, *fit, *aucs, *_lists(model), words
 
 
-def _peak():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-
-
-def _list_seconds(model):
-    return race({"lists": model.recommend}, 1)["lists"]
+def _lists(model, checked=100):
+    """CPU seconds of a top 10 for every node, and its recall against scoring every pair."""
+    start, graph = time.process_time(), model.graph
+    lists = model.recommend()
+    seconds, labels, found = time.process_time() - start, graph.labels, 0
+    for node in np.random.default_rng(0).permutation(graph.n_nodes)[:checked]:
+        others = np.delete(
+            np.arange(graph.n_nodes, dtype=np.int32), [node, *graph.adjacency().row(node)]
+        )
+        bar = np.sort(model.score_positions(np.full_like(others, node), others))[-10]
+        found += (lists.filter(source=labels[node])["score"] >= bar * (1 - 1e-9)).sum()
+    return seconds, found / (10 * checked)
 
 
 def pair_lists(data):
     model = lw.fit(load(data, "com-DBLP"), "ammsb")
-    Table("A top 10 for every node of com-DBLP", "method", "seconds").row(
-        "ammsb", _list_seconds(model)
-    )
+    table = Table("A top 10 for every node of com-DBLP", "method", "CPU seconds", "recall")
+    table.row("ammsb", *_lists(model))
