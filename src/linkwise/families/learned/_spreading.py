@@ -6,9 +6,11 @@ import numpy as np
 
 from linkwise.arrays import Array, Nodes, Offsets, Singles, i64, u32, u64
 from linkwise.compiling import inline, kernel
+from linkwise.kernels.prefetch import prefetch
 
 STEPS = 8
 _DAMPING = 0.8
+_AHEAD = 4
 _BINS = 1024
 _SHIFT = 21
 """Dropping this many bits of a positive float32 leaves four bins to an octave."""
@@ -53,11 +55,13 @@ def spread(
         found = u64(0)
         for i in range(u64(active)):
             node, amount = u32(front[i]), share[i]
+            prefetch(indices, indptr[u32(front[min(i64(i) + _AHEAD, active - 1)])])
             start = indptr[node]
             stop = min(indptr[node + 1], start + max(budget, 0)) if step > 1 else indptr[node + 1]
             for j in range(u64(start), u64(stop)):
                 target = u32(indices[j])
                 before = mass[target, NEXT]
+                prefetch(indptr, target)
                 mass[target, NEXT] = before + amount
                 walk.chosen[found] = target
                 found += u64(before == 0)

@@ -3,9 +3,10 @@
 import numpy as np
 
 from linkwise import threads
-from linkwise.arrays import Array, Nodes, Offsets, Singles, u32, u64
+from linkwise.arrays import Array, Nodes, Offsets, Singles, i64, u32, u64
 from linkwise.compiling import kernel
 from linkwise.graph import Adjacency
+from linkwise.kernels.prefetch import prefetch
 
 RANKS = (4, 16, 64)
 LANDMARKS = 64
@@ -15,6 +16,7 @@ FAR = 100
 _SPARE = 16
 _ROUNDS = 5
 _PRODUCTS_PER_ROUND = 3
+_AHEAD = 8
 _ROWS_PER_CHUNK = 1 << 14
 
 
@@ -59,6 +61,9 @@ def _multiply(
     for node in range(u64(start), u64(stop)):
         for j in range(u64(indptr[node]), u64(indptr[node + u64(1)])):
             near = u32(indices[j])
+            coming = indices[min(i64(j) + _AHEAD, len(indices) - 1)]
+            for column in range(0, basis.shape[1], 16):
+                prefetch(basis, coming * basis.shape[1] + column)
             weight = scale[node] * scale[near]
             for column in range(u64(basis.shape[1])):
                 out[node, column] += weight * basis[near, column]

@@ -21,6 +21,7 @@ from linkwise.families.learned._features.profiles import (
 )
 from linkwise.families.learned._spreading import DAMPED, THREE, TWO
 from linkwise.graph import Adjacency
+from linkwise.kernels.prefetch import prefetch
 from linkwise.sampling.training import HUB_DEGREE
 from linkwise.streams import generator
 
@@ -120,12 +121,31 @@ def _describe(
             _clear(met, layout)
             owner = i64(pairs.owner[i])
             met = _lay_out(graph, nodes, owner, layout)
+        coming = min(i + 2, len(pairs.owner) - 1)
+        _fetch(graph, nodes, i64(pairs.first[coming] + pairs.second[coming] - pairs.owner[coming]))
         first, second = i64(pairs.first[i]), i64(pairs.second[i])
         other, end, row = first + second - owner, i64(owner == second), out[i, at:]
         _short_paths(graph, nodes, owner, other, end, layout, row)
         _walks(graph, nodes, owner, other, end, layout, row)
         _position(graph, first, second, nodes.component[first] == nodes.component[second], row)
     _clear(met, layout)
+
+
+@inline
+def _fetch(graph: _Structure, nodes: Profiles, node: int) -> None:
+    """Start loading what a pair needs of its other end. On a large graph that wait is the cost."""
+    width = nodes.nodes.shape[1]
+    for line in range(0, 64, 16):
+        prefetch(graph.indices, graph.indptr[node] + line)
+        prefetch(graph.eigenvectors, node * graph.eigenvectors.shape[1] + line)
+    for line in range(0, 32, 16):
+        prefetch(nodes.nodes, node * width + line)
+    for line in range(0, 96, 16):
+        prefetch(nodes.mass, 3 * node * width + line)
+    prefetch(graph.distances, node * graph.distances.shape[1])
+    prefetch(nodes.statistics, node * nodes.statistics.shape[1])
+    prefetch(nodes.norms, 3 * node)
+    prefetch(nodes.lengths, node)
 
 
 @inline
