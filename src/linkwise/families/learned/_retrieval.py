@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linkwise.arrays import Flags, Floats, Nodes, Offsets, Singles, f32, i64, u32, u64
+from linkwise.arrays import Flags, Floats, Nodes, Offsets, Singles, f32, i64, offsets, u32, u64
 from linkwise.compiling import kernel
 from linkwise.families.learned._features import Features
 from linkwise.families.learned._features.blocks import Scratch
@@ -23,6 +23,7 @@ _POPULAR, _POPULAR_IN_FORECAST = 1 / 16, 1 / 4
 _ROOM_PER_PLACE = 2.5
 _LONG_WALKS = 0.05
 """What the mass after any number of steps counts, beside 1 for that after two and three."""
+_STAYING = 6.0
 _ALL_UP_TO_NODES = 300
 
 
@@ -39,6 +40,14 @@ class _Search(NamedTuple):
     """For each node, a factor on the mass that reaches it."""
     pull: Singles
     """For each node, the mass that it is credited with besides."""
+    community: Nodes
+    bounds: Offsets
+    members: Nodes
+    """Each community's nodes, by falling pull."""
+    settled: Singles
+    """For each of these, its share of the community's pull, lowered if links often leave their
+    community. A walk that is cut short misses the hubs of a large one, so the mass that it lost
+    is handed out by these shares."""
 
 
 class Retriever:
@@ -54,10 +63,16 @@ class Retriever:
         two, three, by_pull = blend[:3] / max(blend[:2].sum(), 1e-300)
         by_pull = 0 if plan.forecast else 1.5 * min(by_pull, 1)  # or the appeal counts it twice
         appeal = np.sqrt(pull / degree + 1e-6) * degree**-0.1
+        community = (features.communities or [np.arange(len(pull), dtype=np.int32)])[0]
+        members = np.lexsort((-pull, community)).astype(np.int32)
+        inside = np.repeat(community, lists.degree) == community[lists.indices]
+        staying = _STAYING * (inside.sum() / max(len(inside), 1)) ** 4
+        settled = staying * pull / (np.bincount(community, pull)[community] + 1)
         self._search = _Search(
             lists.indptr, lists.indices, 2 * plan.budget,
             _POPULAR_IN_FORECAST if plan.forecast else _POPULAR, two, three,
-            appeal.astype(np.float32), (by_pull * pull).astype(np.float32),
+            appeal.astype(np.float32), (by_pull * pull).astype(np.float32), community,
+            offsets(np.bincount(community)), members, settled[members].astype(np.float32),
         )  # fmt: skip
         self._rooms = candidates * np.sqrt(degree / degree.mean()).clip(0.6, 4)
         self._rooms += len(degree) * (len(degree) <= _ALL_UP_TO_NODES)
@@ -89,6 +104,16 @@ def _retrieve(
         source, room, reached, chosen = i64(sources[i]), rooms[i], i64(0), i64(0)
         if room < len(popular):
             reached, _ = spread(search.indptr, search.indices, source, search.budget, walk)
+            own, lost = search.community[source], f32(1)
+            for j in range(u64(reached)):
+                lost -= walk.mass[u32(walk.reached[j]), THREE]
+            for j in range(
+                search.bounds[own], min(search.bounds[own + 1], search.bounds[own] + room)
+            ):
+                walk.reached[reached] = node = u32(search.members[j])
+                reached += walk.mass[node, DAMPED] == 0
+                walk.mass[node, DAMPED] += f32(1e-20)
+                walk.mass[node, THREE] += search.settled[j] * max(lost, f32(0))
             walk.mass[source, DAMPED] = 0
             for j in range(mask.indptr[source], mask.indptr[source + 1]):
                 walk.mass[mask.indices[j], DAMPED] = 0

@@ -60,7 +60,11 @@ class Features:
         blocks = structure.structure(lists, plan.budget, plan.width, seed)
         if relation is not None:
             blocks += structure.structure(wanted.adjacency(), plan.budget, plan.width, seed)
-        blocks += _classes(wanted, paths, plan.communities, seed)
+        self.communities = [
+            louvain(wanted.adjacency(), generator(seed, "communities", run))
+            for run in range(plan.communities)
+        ]
+        blocks += _classes(wanted, paths, self.communities)
         blocks += attributes(wanted, paths, traits, seed)
         if graph.directed:
             blocks += links.direction(wanted, paths, seed)
@@ -162,13 +166,12 @@ class Features:
 _MODEL_FEATURES = "resource allocation", "three-step", "pull", "hint"
 
 
-def _classes(graph: Graph, paths: Paths, communities: int, seed: int) -> list[Block]:
+def _classes(graph: Graph, paths: Paths, communities: list[Nodes]) -> list[Block]:
     """Mixing between classes of degree, and between communities."""
     lists, arcs = graph.adjacency(), links.matrix_of(graph, direction="out")
     levels = np.rint(2 * np.log2(1 + lists.degree)).astype(np.int32)
     blocks = mixing(paths, structure.ENDS, "degree class", levels, arcs)[1:]
-    for run in range(communities):
-        found = louvain(lists, generator(seed, "communities", run))
+    for run, found in enumerate(communities):
         blocks += mixing(paths, structure.POSITION, f"community {run + 1}", found, arcs)
     return blocks
 
