@@ -199,3 +199,11 @@ def test_any_tiny_mix_of_information_gives_probabilities(seed, size, kinds):
     model, proper = lw.fit(graph), graph.to_frame().filter(pl.col("source") != pl.col("target"))
     relation = proper["relation"][0] if "relation" in kinds and len(proper) else None
     assert model.top(100, relation=relation)["score"].is_between(0, 1).all()
+
+
+def test_attributes_that_were_computed_from_the_links_are_left_out():
+    network = nx.powerlaw_cluster_graph(80, 3, 0.5, seed=0)
+    links, degree = list(network.edges), [network.degree[node] for node in range(80)]
+    nodes = pl.DataFrame({"id": range(80), "k": degree, "Modularity Class": np.arange(80) % 4})
+    plain, annotated = (lw.fit(lw.Graph(links, nodes=own), effort="fast") for own in (None, nodes))
+    assert plain.top(20).equals(annotated.top(20))

@@ -155,6 +155,12 @@ def normalised(matrix: Any, like: Any = None) -> Any:
     return sparse.csr_array(parts, shape=matrix.shape)
 
 
+def ranks(values: Array) -> Floats:
+    """From 1, with ties averaged and NaN kept. Importing SciPy's would slow every small run."""
+    _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.where(np.isnan(values), np.nan, (np.cumsum(counts) - (counts - 1) / 2)[level])
+
+
 def unit_rows(vectors: Array) -> Singles:
     lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
     return np.ascontiguousarray(vectors / np.maximum(lengths, 1e-12)[:, None], np.float32)

@@ -4,7 +4,7 @@ import itertools
 from typing import Any
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import sparse
 
 from linkwise.arrays import Array, Floats
 from linkwise.families.learned._features.blocks import (
@@ -15,6 +15,7 @@ from linkwise.families.learned._features.blocks import (
     middle,
     normalised,
     products,
+    ranks,
     unit_rows,
 )
 from linkwise.families.learned._features.global_view import spectrum
@@ -110,8 +111,8 @@ def weights(graph: Graph, paths: Paths, signed: bool) -> list[Block]:
     weight, plain = graph.links.weight, matrix_of(graph)
     sizes = np.abs(weight) / max(np.abs(weight).max(initial=0), 1e-300)
     sized = matrix_of(graph, sizes / max(sizes.sum(), 1e-300) * len(sizes) + 1e-9)
-    ranks = (stats.rankdata(weight) / len(weight)) ** 2
-    ranked, steps = matrix_of(graph, ranks), normalised(plain)
+    shares = (ranks(weight) / len(weight)) ** 2
+    ranked, steps = matrix_of(graph, shares), normalised(plain)
     blocks = valued_paths(paths, WEIGHTS, "weight", normalised(sized), steps)
     blocks += valued_paths(paths, WEIGHTS, "weight rank", normalised(ranked, plain), steps)
     measures = {
@@ -124,7 +125,7 @@ def weights(graph: Graph, paths: Paths, signed: bool) -> list[Block]:
         blocks += valued_paths(paths, WEIGHTS, "negative", normalised(negative, plain), steps)
         measures["negative links"] = negative.sum(1)
     if graph.directed:
-        into = matrix_of(graph, ranks, "in")
+        into = matrix_of(graph, shares, "in")
         blocks.append(paths.direct(WEIGHTS, "weight of reverse arc", Rows.of(into)))
         measures |= {"strength in": into.sum(1), "strength out": into.sum(0)}
     return [*blocks, ends(WEIGHTS, measures)]

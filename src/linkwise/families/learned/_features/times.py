@@ -5,7 +5,7 @@ any unit, and across lulls.
 """
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import sparse
 
 from linkwise.arrays import Floats
 from linkwise.families.learned._features.blocks import (
@@ -15,6 +15,7 @@ from linkwise.families.learned._features.blocks import (
     ends,
     normalised,
     products,
+    ranks,
     unit_rows,
 )
 from linkwise.families.learned._features.links import matrix_of, valued_paths
@@ -33,7 +34,7 @@ _ROWS_PER_MOMENT = 4
 def times(graph: Graph, paths: Paths) -> tuple[list[Block], Floats]:
     """The blocks, and each node's new links of late, scaled to add up as the degrees do."""
     records, links, n = graph.records, graph.links, graph.n_nodes
-    age = 1 - stats.rankdata(records.time) / max(len(records), 1)
+    age = 1 - ranks(np.asarray(records.time)) / max(len(records), 1)
     born, used = links.reduce(np.maximum, age), links.reduce(np.minimum, age)
     plain = matrix_of(graph)
     steps = normalised(plain)

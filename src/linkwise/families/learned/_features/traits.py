@@ -3,16 +3,18 @@
 Nothing here depends on the links, so all folds share it.
 """
 
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy import sparse, stats
+from scipy import sparse
 
+from linkwise import progress
 from linkwise.arrays import Array, Floats, Nodes, Singles
 from linkwise.errors import InputError
 from linkwise.families.latent_space._spectrum import leading_axes
-from linkwise.families.learned._features.blocks import Rows, unit_rows
+from linkwise.families.learned._features.blocks import Rows, ranks, unit_rows
 from linkwise.families.learned._features.nearest import nearest
 from linkwise.graph import Graph
 
@@ -25,6 +27,14 @@ _MOST_CODES = 50
 _MOST_WORDS = 1 << 16
 _LATITUDES, _LONGITUDES = ("lat", "latitude"), ("lon", "lng", "long", "longitude")
 _AXES = ("x", "y", "z")
+_NETWORK_MEASURE = re.compile(
+    "centrality|betweenness|closeness|closness|pagerank|modularity|louvain|leiden|eccentricity"
+    "|radiality|coreness|componentnumber|strongcompnum|shortestpath|neighborhoodconnectivity"
+    "|(clustering|topological)coefficient|numberof(un)?directededges|^clustering$|^triangles$"
+    "|^(weighted)?(in|out)degree$|^weighteddegree$"
+)
+"""Columns that Gephi, Cytoscape and their like add. A plain "degree" may be an academic one."""
+_FEWEST_TO_COMPARE, _SAME_RANKS = 20, 0.03
 
 
 class Space(NamedTuple):
@@ -55,7 +65,22 @@ def readings(graph: Graph) -> Array:
     on_earth = bool(names & {*_LATITUDES}) and bool(names & {*_LONGITUDES})
     places = _LATITUDES + _LONGITUDES if on_earth else _AXES if {"x", "y"} <= names else ()
     found = [_reading(column, column.name.strip().lower() in places) for column in columns]
+    for i, column in enumerate(columns):
+        if found[i] and _from_the_links(column, bool(found[i] & _NUMBER), graph):
+            progress.aside(f"auto leaves out {column.name!r}, which seems computed from the links.")
+            found[i] = 0
     return np.array([*found, _matrix_reading(graph.features)])
+
+
+def _from_the_links(column: pl.Series, numeric: bool, graph: Graph) -> bool:
+    """Such a column knows of the links that training hides, and of no missing one."""
+    if _NETWORK_MEASURE.search(re.sub(r"[\W_]", "", column.name.lower())):
+        return True
+    if not numeric or graph.n_nodes < _FEWEST_TO_COMPARE:
+        return False
+    order = ranks(np.nan_to_num(_values(column)))
+    degrees = (ranks(graph.adjacency(way).degree) for way in ("both", "out", "in"))
+    return any(np.mean(np.abs(own - order)) < _SAME_RANKS * graph.n_nodes for own in degrees)
 
 
 def _reading(column: pl.Series, place: bool) -> int:
@@ -119,8 +144,7 @@ def traits(graph: Graph, how: Array, seed: int) -> Traits:
         rows = _tf_idf(features) if how[-1] & _WORDS else unit_rows(_centred(features))
         spaces.append(_space(graph, "features", rows, True, seed))
     numbers = {
-        name: (_standard(own), stats.rankdata(own, nan_policy="omit") / n)
-        for name, own in list(values.items())[:_MOST_NUMBERS]
+        name: (_standard(own), ranks(own) / n) for name, own in list(values.items())[:_MOST_NUMBERS]
     }
     return Traits(numbers, dict(list(codes.items())[:_MOST_CATEGORIES]), spaces)
 
@@ -159,8 +183,7 @@ def _standard(values: Floats) -> Floats:
 
 
 def _codes(column: pl.Series) -> Nodes:
-    ranks = column.cast(pl.String).rank("dense").cast(pl.Int32)
-    return (ranks.fill_null(0) - 1).to_numpy()
+    return (column.cast(pl.String).rank("dense").cast(pl.Int32).fill_null(0) - 1).to_numpy()
 
 
 def _coordinates(places: dict[str, Floats]) -> Floats:
