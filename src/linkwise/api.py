@@ -7,14 +7,23 @@ import polars as pl
 from linkwise import cluster
 from linkwise.errors import OptionError
 from linkwise.families import registry
+from linkwise.families._pair_table import PairInformed
 from linkwise.io.reading import open_graph
 from linkwise.predictor import Method, Model
 from linkwise.predictor.method import TAGS
 
 
-def fit(graph: Any, method: str | Method = "auto", *, client: Any = None, **options: Any) -> Model:
+def fit(
+    graph: Any,
+    method: str | Method = "auto",
+    *,
+    pair_attributes: Any = None,
+    client: Any = None,
+    **options: Any,
+) -> Model:
     """Fit a method, by name and with its options, to a graph, a file, or what ``Graph`` takes.
 
+    ``pair_attributes`` is a table of pairs and numbers, for the latent models that take one.
     ``client`` is a Dask client, or a scheduler's address, to run a sampler's chains.
 
     >>> model = fit([("a", "b"), ("b", "c"), ("c", "d")], "jaccard")
@@ -26,7 +35,11 @@ def fit(graph: Any, method: str | Method = "auto", *, client: Any = None, **opti
     elif options:
         raise OptionError("Options go with a method's name; a Method object already has its own.")
     with cluster.using(client):
-        return method.fit(open_graph(graph))
+        if pair_attributes is None:
+            return method.fit(open_graph(graph))
+        if not isinstance(method, PairInformed):
+            raise OptionError(f"{method.name} takes no pair_attributes. Use eigenmodel or dlfrm.")
+        return method.fit(open_graph(graph), pair_attributes)
 
 
 def methods() -> pl.DataFrame:

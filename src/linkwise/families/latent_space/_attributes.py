@@ -10,8 +10,8 @@ from scipy import sparse
 from linkwise.arrays import Array, Floats, Offsets, Singles
 from linkwise.errors import UnsupportedError
 from linkwise.families._arcs import inverse
+from linkwise.families._axes import leading_axes
 from linkwise.families._pair_table import PairTable
-from linkwise.families.latent_space._spectrum import leading_axes
 from linkwise.graph import Graph
 from linkwise.predictor import State
 

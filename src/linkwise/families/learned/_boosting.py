@@ -12,6 +12,7 @@ from linkwise.families.learned._trees import MOST_LEAVES
 
 _CHECK_EVERY = 5
 _PATIENCE = 15
+_ALWAYS = {"use_missing": False, "verbosity": -1, "deterministic": True, "force_col_wise": True}
 _SETTINGS = {
     "learning_rate": 0.15,
     "lambda_l2": 10.0,
@@ -20,14 +21,8 @@ _SETTINGS = {
     "max_delta_step": 2.0,
     "max_bin": 31,
     "bin_construct_sample_cnt": 10_000,
-    "use_missing": False,
     "objective": "none",
     "metric": "none",
-    "verbosity": -1,
-    # Each booster is one chunk on our own pool. OpenMP's threads would not survive a fork.
-    "num_threads": 1,
-    "deterministic": True,
-    "force_col_wise": True,
 }
 
 
@@ -37,7 +32,7 @@ def boost(examples: Examples, start: Floats, bag: int, most: int, seed: int) -> 
     lightgbm, aside = load_lightgbm(), examples.part == bag
     learn, check = examples.take(~aside), examples.take(aside)
     leaves = int(np.clip(np.sqrt(examples.labels.sum() / 40), 8, MOST_LEAVES))
-    settings = _SETTINGS | {"seed": (seed + bag) % 2**31, "num_leaves": leaves}
+    settings = _SETTINGS | repeatable(seed + bag) | {"num_leaves": leaves}
     data = lightgbm.Dataset(learn.rows, init_score=start[~aside], params=settings)
     booster = lightgbm.Booster(settings, data)
     booster.add_valid(data.create_valid(check.rows, init_score=start[aside], params=settings), "")
@@ -59,6 +54,11 @@ def boost(examples: Examples, start: Floats, bag: int, most: int, seed: int) -> 
     for _ in range(booster.current_iteration() - best):
         booster.rollback_one_iter()
     return booster.free_dataset(), held_out - start[aside]
+
+
+def repeatable(seed: int) -> dict[str, Any]:
+    """A booster is one chunk on our own pool. OpenMP's threads would not survive a fork."""
+    return _ALWAYS | {"num_threads": 1, "seed": seed % 2**31}
 
 
 def load_lightgbm() -> Any:

@@ -12,7 +12,7 @@ from scipy import optimize, special
 from linkwise import threads
 from linkwise.arrays import Array, Flags, Floats, Singles
 from linkwise.errors import InputError, OptionError
-from linkwise.families.learned._boosting import load_lightgbm
+from linkwise.families.learned._boosting import load_lightgbm, repeatable
 from linkwise.families.learned._trees import MOST_LEAVES, Trees, export
 from linkwise.predictor import State
 
@@ -36,7 +36,6 @@ _SETTINGS: dict[str, dict[str, Any]] = {
         "feature_fraction_bynode": 0.4,
     },
 }
-_REPEATABLE = {"num_threads": 1, "deterministic": True, "force_col_wise": True}
 _SUREST = 1e-12
 
 
@@ -80,8 +79,7 @@ def train(classifier: str | Classifier, bags: list[Bag], seed: int) -> State:
     lightgbm = load_lightgbm()
 
     def grow(number: int) -> Any:
-        settings = _SETTINGS[classifier] | _REPEATABLE | {"seed": (seed + number) % 2**31}
-        settings |= {"use_missing": False, "verbosity": -1, "min_data_in_leaf": 5}
+        settings = _SETTINGS[classifier] | repeatable(seed + number) | {"min_data_in_leaf": 5}
         rows, labels, weights = bags[number]
         data = lightgbm.Dataset(rows, labels, weight=weights, params=settings)
         return lightgbm.train(

@@ -13,7 +13,7 @@ from scipy import sparse
 from linkwise import progress
 from linkwise.arrays import Array, Floats, Nodes, Singles
 from linkwise.errors import InputError
-from linkwise.families.latent_space._spectrum import leading_axes
+from linkwise.families._axes import leading_axes
 from linkwise.families.learned._features.blocks import Rows, ranks, unit_rows
 from linkwise.families.learned._features.nearest import nearest
 from linkwise.graph import Graph
