@@ -22,6 +22,7 @@ TIMED = ["CollegeMsg", "email-Eu-core-temporal", "enron-core-temporal", "bitcoin
 BIPARTITE = {"dti-enzyme": 10, "dti-gpcr": 10, "davis-women": 10, "actor-movie": 1}
 RETRIEVAL = ["seal-Yeast", "yeast-bu", "seal-Power", "seal-Router", "seal-Ecoli", "dti-enzyme"]
 CHOSEN_ON = {6, 17, 41, 80, 85, 87, 130, 253, 277, 385, 387, 409, 425, 434, 438, 442, 448, 463}
+CHOSEN_ON |= {21, 31, 48, 98, 106, 114, 299, 407, 428, 469, 511, 519, 527, 535}
 CHOSEN_ON |= {538, 540, 552, 564, 566, 568, 570, 572}
 """The ICON networks on which, with other splits, the defaults were chosen."""
 LIST_COLUMNS = "recall@10", "best simple", "precision@n", "best simple", "expected"

@@ -21,6 +21,8 @@ HUB_DEGREE = 2048
 MODELS = ("two steps", "three steps", "pull", "uniform", "hint")
 _MIX = np.array([0.4, 0.3, 0.12, 0.18, 0.15])
 _MOST_LINKS = 40_000
+FEW_LINKS = 1000
+"""With fewer, near pairs soon repeat, so most draws are uniform."""
 
 
 class Guide(NamedTuple):
@@ -63,7 +65,8 @@ def draw(fold: Fold, guide: Guide, negatives: float, rng: np.random.Generator) -
     graph, linked = fold.graph, fold.graph.n_edges > 0
     shown = fold.hidden.take(rng.permutation(len(fold.hidden))[:_MOST_LINKS])
     pulled = guide.out_pull.any() and guide.in_pull.any()
-    mix = _MIX * [linked and not graph.bipartite, linked, pulled, 1, guide.hints.nnz > 0]
+    uniform = 5 if graph.n_edges < FEW_LINKS else 1
+    mix = _MIX * [linked and not graph.bipartite, linked, pulled, uniform, guide.hints.nnz > 0]
     wanted = np.ceil(negatives * max(len(shown), 1) * mix / mix.sum()).astype(int)
 
     sources, targets = [shown.source], [shown.target]

@@ -5,6 +5,7 @@ from scipy.special import expit
 
 import linkwise as lw
 from linkwise.families.learned import _network
+from linkwise.families.learned._efforts import effort_for
 from linkwise.families.learned._examples import Examples
 from linkwise.families.learned._trees import Trees, export
 
@@ -42,7 +43,8 @@ def trained():
     zeros = np.zeros(len(rows))
     examples = Examples(rows, rng.random(len(rows)) < expit(truth), zeros, zeros + 1, 1.0)
     scaled = _network.scaling(rows)
-    layers = [_network.train(examples, zeros, scaled, 0, rng, 8, 0.5) for _ in range(2)]
+    effort = effort_for("normal", lw.Graph([(0, 1)]), 20_000)
+    layers = [_network.train(examples, zeros, scaled, 0, rng, effort) for _ in range(2)]
     return _network.Network(_network.export(layers, scaled), 4), rows, truth
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from linkwise.graph import Graph
 from linkwise.sampling.folds import FOLDS, fold_count
+from linkwise.sampling.training import FEW_LINKS
 
 Level = Literal["fast", "normal", "best"]
 
@@ -23,10 +24,20 @@ class Effort(NamedTuple):
     communities: int
     networks: int
     boosters: int
+    tree_share: float
+    """The boosters' weight in the mean with the networks."""
     trees: int = 250
     """The most in one booster."""
     epochs: float = 8
+    fewest_steps: int = 500
     decay: float = 0.5
+
+    def for_few_links(self) -> "Effort":
+        """Networks overfit so few examples sooner than trees do."""
+        effort = self._replace(fewest_steps=300, decay=3, networks=max(self.networks - 2, 2))
+        if not self.boosters:
+            return effort
+        return effort._replace(boosters=max(self.boosters, 4), tree_share=0.7)
 
     def for_forecast(self, n_nodes: int) -> "Effort":
         """Less training. A node's new links come in bursts, so there are about as many independent
@@ -39,11 +50,13 @@ def effort_for(level: Level, graph: Graph, links: int) -> Effort:
     """``links`` counts those of the kind that is asked for."""
     n, work = graph.n_nodes, {"fast": 0.25, "normal": 1, "best": 4}[level]
     folds, small = fold_count(links, int(20_000 * work)), links < 30_000
-    return Effort(
+    effort = Effort(
         folds * (1 + (level == "best" and links < 5000 and folds == FOLDS)),
         float(np.clip(20_000 / links, 7, 20)) * min(work, 1) ** 0.5,
         int(np.clip(1.2e8 / ((folds + 1) * n), 1000, 20_000) * work),
         int(np.clip(2e7 / n, 32, 128) * work**0.5),
         int(max(np.clip(16 * graph.n_edges, 2e5, 2.5e6) / n, 30) * max(work**0.5, 0.75)),
         *{"fast": (0, 2, 0), "normal": (1, 2 + 2 * small, 2), "best": (2, 5, 5)}[level],
+        tree_share=0.5 * (level != "fast"),
     )
+    return effort.for_few_links() if links < FEW_LINKS else effort

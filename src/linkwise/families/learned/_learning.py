@@ -79,21 +79,21 @@ def learn(examples: Examples, start: Floats, effort: Effort, seed: int) -> State
         if is_booster:
             return boost(examples, start, bag, effort.trees, seed)
         rng = generator(seed, "network", bag)
-        layers = _network.train(examples, start, scaled, bag, rng, effort.epochs, effort.decay)
+        layers = _network.train(examples, start, scaled, bag, rng, effort)
         alone = _network.Network(_network.export([layers], scaled), scaled.shape[1])
         return layers, alone.predict(examples.rows[examples.part == bag])
 
     jobs = [(True, bag) for bag in range(effort.boosters)]
     jobs += [(False, bag) for bag in range(effort.networks)]
     learners, added = zip(*threads.run_chunks(train, jobs, "Training"), strict=True)
-    share, held_out = 0.5 if effort.boosters else 1.0, start.copy()
-    for (_, bag), own in zip(jobs, added, strict=True):
-        held_out[examples.part == bag] += share * own
-    checked = examples.part < (effort.boosters or effort.networks)
+    shares, held_out = np.array([1 - effort.tree_share, effort.tree_share]), start.copy()
+    for (is_booster, bag), own in zip(jobs, added, strict=True):
+        held_out[examples.part == bag] += shares[int(is_booster)] * own
+    checked = examples.part < min(effort.boosters or PARTS, effort.networks)
     check, held_out = replace(examples, rows=examples.rows[:, :0]).take(checked), held_out[checked]
     return (
         _trees.export(learners[: effort.boosters])
         | _network.export(learners[effort.boosters :], scaled)
-        | {"share": np.array([share]), "bend": calibration(check, held_out)}
+        | {"shares": shares, "bend": calibration(check, held_out)}
         | {"lead": np.array([lead_over_chance(check, held_out)])}
     )

@@ -13,12 +13,13 @@ from linkwise import threads
 from linkwise.arrays import Floats, Singles, f32, u64
 from linkwise.compiling import vector_kernel
 from linkwise.errors import InputError
+from linkwise.families.learned._efforts import Effort
 from linkwise.families.learned._examples import Examples
 from linkwise.predictor import State
 
 _UNITS = 64
 _BATCH = 256
-_FEWEST_STEPS, _MOST_STEPS = 500, 6000
+_MOST_STEPS = 6000
 _RATE, _WARM_UP = 0.01, 20
 _MOMENTUM, _SMOOTHING = 0.9, 0.99
 
@@ -56,11 +57,11 @@ def inputs(rows: Singles, scaled: Singles) -> Singles:
 
 def train(
     examples: Examples, start: Floats, scaled: Singles, bag: int, rng: np.random.Generator,
-    epochs: float, decay: float,
+    effort: Effort,
 ) -> Layers:  # fmt: skip
     """Layers that add to the log-odds ``start``, by AdamW on all but the bag's own part."""
     learn, width = np.flatnonzero(examples.part != bag), examples.rows.shape[1]
-    steps = int(np.clip(epochs * len(learn) / _BATCH, _FEWEST_STEPS, _MOST_STEPS))
+    steps = int(np.clip(effort.epochs * len(learn) / _BATCH, effort.fewest_steps, _MOST_STEPS))
     sizes = np.cumsum([width * _UNITS, _UNITS, _UNITS, width, 1])
     values, gradient, mean, square, decays = np.zeros((5, sizes[-1]), np.float32)
 
@@ -71,7 +72,7 @@ def train(
     into, biases, out, direct, bias = layers(values)
     into[:] = rng.standard_normal(into.shape) / np.sqrt(width)
     for weights in layers(decays)[0], *layers(decays)[2:4]:
-        weights[:] = decay
+        weights[:] = effort.decay
     slopes = layers(gradient)
     for step, picks in enumerate(rng.choice(learn, (steps, _BATCH)), 1):
         threads.checkpoint()

@@ -37,11 +37,11 @@ class Ranker(Scorer):
         self._features, self._for_relation = features, for_relation
         self._by_relation: dict[int, Ranker] = {}
         self._mixture, (self._shift, self._unobserved) = state["mixture"], state["shifts"]
-        self._learners: list[Network | Trees] = []
-        self._share, self._bend = 0.0, state.get("bend", STRAIGHT)
-        if "share" in state:
-            width, self._share = len(features.names), float(state["share"][0])
-            self._learners = [Network(state, width), Trees(state, width)]
+        self._learners: list[tuple[float, Network | Trees]] = []
+        self._bend = state.get("bend", STRAIGHT)
+        if "shares" in state:
+            width, shares = len(features.names), state["shares"]
+            self._learners = [(shares[0], Network(state, width)), (shares[1], Trees(state, width))]
         self._candidates = int(state["candidates"][0])
         if not (self._mixture[_UNIFORM] > 0 and self._candidates > 0):
             raise InputError("The model's settings are damaged.")
@@ -90,11 +90,11 @@ class Ranker(Scorer):
         rows = features.of(sources, targets)
         base = np.full(len(rows), np.log(floor))
         parts = {reason: np.zeros(len(rows)) for reason in [*features.reasons, ABSENT]}
-        for learner in self._learners:
+        for share, learner in self._learners:
             resting, moved = learner.contributions(rows)
-            base += self._share * resting
+            base += share * resting
             for reason, own in zip(features.reasons, moved.T, strict=True):
-                parts[reason] += self._share * own
+                parts[reason] += share * own
         # The simple models share the blend's rise above the uniform one by their own odds.
         odds = np.delete(features.affinities(rows) * self._mixture, _UNIFORM, axis=1)
         total = odds.sum(axis=1)
@@ -110,7 +110,7 @@ class Ranker(Scorer):
 
     def _learned(self, rows: Singles) -> Floats:
         start = np.log((self._features.affinities(rows) * self._mixture).sum(axis=1))
-        return start + self._share * sum(learner.predict(rows) for learner in self._learners)
+        return start + sum(share * learner.predict(rows) for share, learner in self._learners)
 
     def _known(self, sources: Nodes, targets: Nodes) -> Floats:
         """What it adds to the log-odds that a pair was never observed, or is known to be absent."""

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from linkwise import threads
 from linkwise.arrays import Array, Floats, Nodes, Singles
@@ -16,6 +15,7 @@ from linkwise.families.learned._features.blocks import (
     middle,
     normalised,
     products,
+    rescaled,
     unit_rows,
 )
 from linkwise.families.learned._features.links import matrix_of
@@ -67,14 +67,14 @@ def mixing(paths: Paths, reason: str, name: str, codes: Array, arcs: Any) -> lis
     sent, received = between.sum(1) + 1, between.sum(0) + 1
 
     def over(matrix: Any, rows: Array, columns: Array) -> Any:
-        return sparse.diags_array(1 / rows) @ matrix @ sparse.diags_array(1 / columns)
+        return rescaled(matrix, 1 / rows, 1 / columns)
 
     own, total = Rows.of(members), arcs.sum()
     lift, density = over(between, sent / max(total, 1), received), over(between, sizes, sizes)
     by_first = Rows.of(over(out, (arcs.sum(1) + 1) / max(total, 1), received))
     by_second = Rows.of(over(into, (arcs.sum(0) + 1) / max(total, 1), sent))
     return [
-        paths.sum(reason, f"same {name}", Rows.of(members @ sparse.diags_array(1 / sizes)), own),
+        paths.sum(reason, f"same {name}", Rows.of(over(members, np.ones(len(codes)), sizes)), own),
         paths.sum(reason, f"{name}, lift", own, own, (Rows.of(lift), Rows.of(lift.T))),
         paths.sum(reason, f"{name}, density", own, own, (Rows.of(density), Rows.of(density.T))),
         paths.sum(reason, f"{name}, first end's liking", by_first, own),

@@ -96,7 +96,7 @@ class Rows(NamedTuple):
 
     @classmethod
     def of(cls, matrix: Any) -> "Rows":
-        matrix = sparse.csr_array(matrix)
+        matrix = matrix.tocsr()
         return cls(
             matrix.indptr.astype(np.int64, copy=False),
             matrix.indices.astype(np.int32, copy=False),
@@ -146,13 +146,18 @@ class Paths:
         return Block({name: reason}, fill)
 
 
-def normalised(matrix: Any, like: Any = None) -> Any:
-    """Each entry over the roots of the sums of its row and its column, or of those of ``like``."""
-    matrix, like = sparse.csr_array(matrix), matrix if like is None else like
-    rows, columns = (np.maximum(like.sum(axis), 1e-12) ** -0.5 for axis in (1, 0))
+def rescaled(matrix: Any, rows: Array, columns: Array) -> Any:
+    """Each entry times a factor of its row and one of its column."""
+    matrix = matrix.tocsr()
     values = matrix.data * np.repeat(rows, np.diff(matrix.indptr)) * columns[matrix.indices]
     parts = values.astype(np.float32), matrix.indices, matrix.indptr
     return sparse.csr_array(parts, shape=matrix.shape)
+
+
+def normalised(matrix: Any, like: Any = None) -> Any:
+    """Each entry over the roots of the sums of its row and its column, or of those of ``like``."""
+    like = matrix if like is None else like
+    return rescaled(matrix, *(np.maximum(like.sum(axis), 1e-12) ** -0.5 for axis in (1, 0)))
 
 
 def ranks(values: Array) -> Floats:
