@@ -1,33 +1,14 @@
 """A model that a parent has used goes on serving in its forked children."""
 
 import itertools
-import multiprocessing
 
 import numpy as np
 import polars as pl
 import pytest
 
 import linkwise as lw
+from tests.forks import in_a_fork
 from tests.graphs import planted, random_rows
-
-pytestmark = [
-    pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork"),
-    pytest.mark.filterwarnings("ignore:.*fork"),
-]
-
-
-def in_a_fork(function):
-    context = multiprocessing.get_context("fork")
-    ours, theirs = context.Pipe()
-    child = context.Process(target=lambda: theirs.send(function()))
-    child.start()
-    theirs.close()
-    try:
-        assert ours.poll(120), "the child hangs"
-        return ours.recv()
-    finally:
-        child.kill()
-        child.join()
 
 
 @pytest.mark.parametrize("label", [int, "n{}".format, lambda x: x + 0.5, lambda x: (x, "a")])

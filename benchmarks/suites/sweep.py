@@ -61,11 +61,19 @@ def kept(name, measure):
 
 
 def climb(measure, sizes=SIZES, floor=0.0):
-    """The cells of each kind, for as long as the work beyond ``floor`` is a fifth of the cap."""
-    cells = {kind: [] for kind in KINDS}
+    """The cells of each kind, for as long as the work beyond ``floor`` is a fifth of the cap.
+
+    A size at which one kind took half the cap is not tried for the others.
+    """
+    cells, ceiling = {kind: [] for kind in KINDS}, np.inf
     for kind, own in cells.items():
         for m in sizes:
+            if m >= ceiling:
+                break
             own.append(cell := measure(kind, m))
+            if m == SIZES[0] and "spent" in cell:  # whose cost says little about the next size's
+                continue
+            ceiling = m if "stopped" in cell or cell.get("spent", 0) - floor > CAP / 2 else ceiling
             if "spent" not in cell or cell.get("fit", [cell["spent"]])[0] - floor > CAP / 5:
                 break
     return cells
@@ -112,7 +120,7 @@ def command_cell(template, kind, m):
         words = template.format(graph=graph, pairs=pairs, a=a, b=b, out=f"{folder}/out").split()
         words += [f"--{flag}" for flag in KINDS[kind]] + ["--threads", "1"]
         for _ in range(2):  # again if it compiled
-            cost = process_cost(*words, cap=10 * CAP if m <= SIZES[1] else 2 * CAP)
+            cost = process_cost(*words, cap=10 * CAP if m == SIZES[0] else 2 * CAP)
             if "Compiling" not in cost.notes:
                 break
     if cost.status:
@@ -171,14 +179,14 @@ def brief(cells, places=(1, 2, 3)):
 def commands(names):
     table = Table(
         "CPU seconds on one thread of each command, from a CSV file of named nodes",
-        *("command", "kind", *(f"{m:,} links" for m in SIZES[1:]), "peak GB"),
+        *("command", "kind", *(f"{m:,} links" for m in SIZES[2:]), "peak GB"),
     )
 
     def measure(name):
-        return climb(lambda kind, m: command_cell(COMMANDS[name], kind, m), SIZES[1:], floor=1.0)
+        return climb(lambda kind, m: command_cell(COMMANDS[name], kind, m), SIZES[2:], floor=1.0)
 
     for name in names:
-        rows(table, name, kept(name, measure), SIZES[1:], _peak)
+        rows(table, name, kept(name, measure), SIZES[2:], _peak)
 
 
 def _peak(cell):

@@ -6,6 +6,7 @@ holds, and there is no index to fight over.
 """
 
 import contextlib
+import functools
 import hashlib
 import os
 import pickle
@@ -18,8 +19,15 @@ import platformdirs
 from numba.core import caching, config, serialize
 
 _settings: Any = config  # Numba fills this module at run time
-_ROOT = Path(_settings.CACHE_DIR or platformdirs.user_cache_dir("linkwise")) / "kernels"
 _DIGEST_BYTES = hashlib.sha256().digest_size
+
+
+@functools.cache
+def _root() -> Path:
+    try:
+        return Path(_settings.CACHE_DIR or platformdirs.user_cache_dir("linkwise")) / "kernels"
+    except RuntimeError:  # The user has no home, and nothing can be kept below this.
+        return Path(os.devnull)
 
 
 class KernelCache(caching.NullCache):
@@ -30,7 +38,7 @@ class KernelCache(caching.NullCache):
 
     def __init__(self, function: Any, fingerprint: str) -> None:
         self._name = f"{function.__qualname__}-{function.__code__.co_firstlineno}"
-        self._folder = _ROOT / fingerprint
+        self._folder = _root() / fingerprint
 
     @property
     def cache_path(self) -> str:

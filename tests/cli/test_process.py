@@ -57,9 +57,29 @@ def test_a_signal_stops_any_step_and_leaves_the_files_as_they_were(file, stall, 
     assert (sorted(edges.parent.iterdir()), old.read_text()) == ([edges, old], "old")
 
 
-def test_it_works_where_nothing_can_be_written(file):
+HOMELESS = """
+import os, pwd
+for name in ("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"):
+    del os.environ[name]
+pwd.getpwuid = {}.__getitem__
+"""
+
+
+@pytest.mark.parametrize("setting", ["", HOMELESS], ids=["unwritable home", "no home"])
+def test_it_works_where_nothing_can_be_written(file, setting):
     edges = file("a,b\nb,c\n")
     nowhere = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(edges / "no"))
-    command = [sys.executable, "-B", "-m", "linkwise", "score", edges, "-", "-m", "jaccard", "-q"]
+    command = [
+        sys.executable,
+        "-B",
+        "-c",
+        f"{setting}\nimport linkwise.__main__",
+        "score",
+        edges,
+        "-",
+        "-m",
+        "jaccard",
+        "-q",
+    ]
     done = subprocess.run(command, input=b"a,c\n", env=os.environ | nowhere, capture_output=True)
     assert (done.stdout, done.stderr) == (b"source,target,score\na,c,1.0\n", b"")

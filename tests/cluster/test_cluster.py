@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+import time
 from pathlib import Path
 
 import numpy as np
@@ -140,6 +141,16 @@ def test_a_cluster_without_workers_is_a_clear_error(monkeypatch):
     monkeypatch.setattr(connecting, "_WORKER_SECONDS", 0.2)
     with start(0) as scheduler, pytest.raises(lw.ClusterError, match="no workers"):
         lw.fit(ROWS, "jaccard").top(client=scheduler.scheduler_address)
+
+
+def test_a_scheduler_that_is_lost_midway_is_a_clear_error(monkeypatch):
+    monkeypatch.setattr(connecting, "_WORKER_SECONDS", 2)
+    with start(1) as scheduler, cluster.using(scheduler.scheduler_address):
+        results = cluster.spread(time.sleep, [0] + [0.5] * 100, "Waiting")
+        next(results)
+        scheduler.sync(scheduler.scheduler.close)
+        with pytest.raises(lw.ClusterError):
+            list(results)
 
 
 @pytest.mark.parametrize("client", ["", 8786])

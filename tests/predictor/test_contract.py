@@ -11,6 +11,7 @@ from polars.testing import assert_frame_equal
 import linkwise as lw
 from linkwise.families import registry
 from linkwise.predictor.options import options_of
+from tests.forks import in_a_fork
 from tests.graphs import AWKWARD, open_pairs, planted, random_rows
 
 METHODS = list(registry.families())
@@ -99,6 +100,17 @@ def test_neither_row_order_nor_threads_nor_pickling_changes_a_result(method):
     model = lw.fit(rows.sample(fraction=1, shuffle=True, seed=0), method, seed=3)
     assert_frame_equal(first, model.recommend(5), check_exact=True)
     assert_frame_equal(first, pickle.loads(pickle.dumps(model)).recommend(5), check_exact=True)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_used_model_serves_in_a_fork(method):
+    model = fitted(method, "blocks")
+
+    def ask():
+        return model.recommend(3).rows(), model.score([("n1", "n20")]).tolist()
+
+    expected = ask()
+    assert in_a_fork(ask) == expected
 
 
 @pytest.mark.parametrize("method", sorted(set(METHODS) - KNOW_NO_BLOCKS))

@@ -214,7 +214,7 @@ class Occasion:
         """Refuse before the fit what is sure to be refused after it."""
         if self.of_relation is not None and "relations" not in method.tags:
             raise UnsupportedError(
-                f"The scores of {method.name} do not depend on a relation. Use irm or lfrm."
+                f"The scores of {method.name} do not depend on a relation. Use auto or irm."
             )
 
     def keywords(self, graph: "Graph") -> dict[str, Any]:

@@ -6,7 +6,7 @@ import os
 import time
 import zlib
 from collections.abc import Iterator
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from os import PathLike
 from pathlib import Path
 from typing import IO
@@ -136,12 +136,15 @@ def _key(stream: Stream, parts: list[Nodes], kind: str) -> str:
     """Stands for the model, its graph, the request and the software."""
     listing = stream.listing
     view, limits = listing.view, listing.limits
+    unique = os.urandom(16).hex()
+    if len(parts) == 1:
+        return unique
     try:
         digest = hashlib.sha256(model_file.digest(view.served).encode())
-    except InputError:  # The user's own method or labels, of which we cannot tell a change.
-        return os.urandom(16).hex()
+        software = [version(name) for name in ("linkwise", "numba", "numpy", "polars", "scipy")]
+    except (InputError, PackageNotFoundError):  # The user's own code, whose changes we cannot see.
+        return unique
     asked = stream.k, stream.explain, view.relation, view.time, limits.side, limits.least
-    software = [version(name) for name in ("linkwise", "numba", "numpy", "polars", "scipy")]
     digest.update(repr((asked, kind, stream.chunk_size, len(parts[0]), software)).encode())
     for array in (stream.sources, *listing.mask):
         digest.update(hashlib.sha256(np.ascontiguousarray(array).data).digest())
