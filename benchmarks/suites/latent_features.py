@@ -13,8 +13,9 @@ from sklearn.metrics import roc_auc_score
 import linkwise as lw
 from benchmarks.common import Table, edges_path, load
 from benchmarks.lfr import lfr
+from benchmarks.suites.blocks import _each_keeps_a_link
 from linkwise.families import registry
-from linkwise.generators.latent_features import drift_graph
+from linkwise.generators.latent_features import drift_graph, feature_graph
 from linkwise.sampling import splits
 from linkwise.sampling.pair_space import PairSpace
 
@@ -33,7 +34,8 @@ _loaded = set()
 
 
 def run(data):
-    for part in (astroph, held_out_pairs, words, curves, forecasts, linear, dblp, patent_size):
+    small = recovery, nips, relations, words, curves, forecasts
+    for part in (*small, astroph, linear, dblp, patent_size):
         part(data)
 
 
@@ -44,9 +46,12 @@ def hide_links(graph, repeat=0):
     return split.train, split.test, split.non_links.sample(len(split.test), rng)
 
 
-def hide_pairs(graph, repeat=0):
-    split = splits.pair_split(graph, seed=0, repeat=repeat)
+def as_trial(split):
     return split.train, split.test, split.pool
+
+
+def hide_pairs(graph, repeat=0):
+    return as_trial(splits.pair_split(graph, seed=0, repeat=repeat))
 
 
 def auc(model, links, non_links):
@@ -79,27 +84,58 @@ def measure(trial, method, options):
     return auc(model, *trial[1:]), seconds, features
 
 
+def mean_measure(trials, name):
+    return np.mean([measure(t, *VARIANTS.get(name, (name, {}))) for t in trials], axis=0)
+
+
+def recovery(data, names=("lfrm", "dlfrm, logistic", "dlfrm, hinge", "medlfrm"), repeats=4):
+    """Only the last chain is read, so one is run. A feature counts from five owners."""
+    title = "Planted features: number found (mean correlation with the best match)"
+    table = Table(title, "method", "4 on 100 nodes", "8 on 200 nodes")
+    for name in names:
+        (method, options), cells = VARIANTS[name], []
+        for n, k, share in ((100, 4, 0.25), (200, 8, 0.15)):
+            found = []
+            for truth in (feature_graph(n, k, share=share, seed=s) for s in range(repeats)):
+                one = {} if method == "medlfrm" else {"chains": 1}
+                z = lw.fit(truth.graph, method, **options, **one).embedding() > 0.5
+                z = z[:, (z.sum(axis=0) >= 5) & ~z.all(axis=0)]
+                match = np.abs(np.corrcoef(truth.features.T, z.T)[:k, k:]).max(axis=1)
+                found.append((z.shape[1], match.mean()))
+            cells.append("{:.1f} ({:.2f})".format(*np.mean(found, axis=0)))
+        table.row(name, *cells)
+
+
 def astroph(data, names=("dlfrm, logistic", "dlfrm, hinge", "medlfrm", "ammsb", "hdpr")):
     table = Table("ca-AstroPh, 10% of links hidden", "method", "AUC", "seconds", "features")
     trial = hide_links(load(data, "ca-AstroPh"))
     for name in names:
-        table.row(name, *measure(trial, *VARIANTS.get(name, (name, {}))))
+        table.row(name, *mean_measure([trial], name))
 
 
-def held_out_pairs(data, networks=("nips234", "kinship", "nations"), names=None, repeats=5):
-    title = f"20% of pairs unknown, mean of {repeats} splits"
-    table = Table(title, "network", "method", "AUC", "seconds", "features")
-    for network in networks:
-        plain = network == "nips234"
-        graph = load(data, network) if plain else lw.read(edges_path(data, network), directed=True)
+def nips(data, names=("lfrm", "dlfrm, logistic", "medlfrm", "irm"), repeats=5):
+    title = f"nips234, 20% of pairs unknown, mean of {repeats} splits"
+    table = Table(title, "split", "method", "AUC", "seconds", "features")
+    graph = load(data, "nips234")
+    protocols = {
+        "each node keeps a link": [as_trial(_each_keeps_a_link(graph, s)) for s in range(repeats)],
+        "uniform": [hide_pairs(graph, repeat) for repeat in range(repeats)],
+    }
+    for protocol, trials in protocols.items():
+        for name in names:
+            table.row(protocol, name, *mean_measure(trials, name))
+
+
+def relations(data, names=("lfrm", "medlfrm")):
+    table = Table("20% of pairs unknown", "network", "method", "AUC", "seconds", "features")
+    for network, repeats in (("kinship", 1), ("nations", 5)):
+        graph = lw.read(edges_path(data, network), directed=True)
         trials = [hide_pairs(graph, repeat) for repeat in range(repeats)]
-        for name in names or ("lfrm", "dlfrm, logistic", "dlfrm, hinge", "medlfrm"):
-            table.row(
-                network, name, *np.mean([measure(t, *VARIANTS[name]) for t in trials], axis=0)
-            )
+        for name in names:
+            table.row(network, name, *mean_measure(trials, name))
 
 
-def words(data, names=("dlfrm", "medlfrm"), repeats=3):
+def words(data, names=("medlfrm",), repeats=3):
     table = Table("webkb, 10% of links hidden: AUC", "method", "links alone", "with words")
     nodes = pl.read_csv(data / "webkb" / "nodes.tsv.gz", separator="\t")["id"]
     links = pl.read_csv(edges_path(data, "webkb"), separator="\t")
@@ -113,14 +149,15 @@ def words(data, names=("dlfrm", "medlfrm"), repeats=3):
         table.row(name, *np.mean(found, axis=1))
 
 
-def curves(data, ratios=(1, 2, 5, 10, 15), **budget):
-    trial = hide_pairs(load(data, "nips234"))
+def curves(data, ratios=(1, 2, 5, 10, 15)):
+    """The samplers run 4 chains, a third of their default. LFRM has no costs."""
+    trial = as_trial(_each_keeps_a_link(load(data, "nips234"), 0))
     table = Table("nips234: AUC (features) by cost ratio", "variant", *ratios)
     for name, (method, options) in VARIANTS.items():
-        if name != "lfrm":
-            options = options | (budget if method == "dlfrm" else {})
-            found = (measure(trial, method, options | {"cost_ratio": ratio}) for ratio in ratios)
-            table.row(name, *(f"{area:.3f} ({count:.0f})" for area, _, count in found))
+        options = options | ({} if method == "medlfrm" else {"chains": 4})
+        costs = [{}] if method == "lfrm" else [{"cost_ratio": ratio} for ratio in ratios]
+        found = (measure(trial, method, options | cost) for cost in costs)
+        table.row(name, *(f"{area:.3f} ({count:.0f})" for area, _, count in found))
 
 
 def enron(data):

@@ -116,6 +116,8 @@ def _add_products(
 class Means:
     """Reads ``means``, ``weights``, ``linear`` and the calibration."""
 
+    effort = 10
+
     def __init__(self, state: State, n_nodes: int, n_attributes: int) -> None:
         self._state = state
         self._psi = np.ascontiguousarray(state["means"], np.float32)

@@ -34,7 +34,8 @@ _LANGEVIN_BUDGETS = {0: (60, 2), FEW_PAIRS: (30, 8), 5_000_000: (30, 4), np.inf:
 _FEW_LINKS = 300
 _MOST_EXACT_PAIRS = 5_000_000
 _MOST_EXACT_FEATURES = 150
-_FEWEST_SAMPLES, _SAMPLES_PER_CHAIN = 64, 12
+_USUAL_SAMPLES, _SAMPLES_PER_CHAIN = 64, 12
+_MOST_KEPT_ROWS = 25_000_000
 _WEIGHT_STEPS_FIRST = 5
 
 
@@ -105,7 +106,8 @@ class Sampled(LatentFeatures):
         budgets = _EXACT_BUDGETS if self.exact(graph) else _LANGEVIN_BUDGETS
         usual = next(budget for most, budget in budgets.items() if size <= most)
         sweeps, n_chains = self.sweeps or usual[0], self.chains or usual[1]
-        each = max(_SAMPLES_PER_CHAIN, -(-_FEWEST_SAMPLES // n_chains))
+        each = max(_SAMPLES_PER_CHAIN, -(-_USUAL_SAMPLES // n_chains))
+        each = min(each, 1 + _MOST_KEPT_ROWS // (n_chains * graph.n_nodes * len(links[0])))
         kept = set(np.linspace(sweeps - 1, sweeps // 2, each).astype(int))
 
         def draw(number_of_chain: int) -> tuple[Pairs, np.random.Generator]:

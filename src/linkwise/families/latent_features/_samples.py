@@ -61,6 +61,7 @@ class Samples:
             or (features & spare).any()
         ):
             raise InputError("The model's features do not fit its graph. Fit it again.")
+        self.effort = count
         self._state, self._hinge = state, bool(state["hinge"].all())
         self._calibration = Calibration(state, self.n_relations)
         self._words = np.ascontiguousarray(features, np.uint64)

@@ -11,13 +11,16 @@ from linkwise.families.latent_features._attributes import PairAttributes
 from linkwise.graph import Graph
 from linkwise.predictor import Scorer
 
-_PAIRS_PER_CHUNK = 1 << 17
+_SCORES_PER_CHUNK, _MOST_SCORES = 1 << 24, 1e11
+"""A pair is scored once for each relation and state."""
 
 
 class Fit(Protocol):
     """One set of features, with the weights of the relations that share it."""
 
     n_relations: int
+    effort: int
+    """The work of one chance, in states of a sampler."""
 
     def chances(self, sources: Nodes, targets: Nodes, x: Singles, relation: int) -> Floats: ...
 
@@ -28,19 +31,22 @@ class Fit(Protocol):
 class FeatureScorer(Scorer):
     """The chance of a link of one relation or, unless told, of any."""
 
-    pairs_per_chunk = _PAIRS_PER_CHUNK
-    most_scanned_pairs = 2e9
-
     def __init__(self, graph: Graph, fits: Sequence[Fit], attributes: PairAttributes) -> None:
         self.graph, self.fits, self.attributes = graph, fits, attributes
-        self.asked = [(fit, relation) for fit in fits for relation in range(fit.n_relations)]
-        self.sources_per_chunk = max(1, 4 * _PAIRS_PER_CHUNK // graph.n_nodes)
+        self._ask([(fit, relation) for fit in fits for relation in range(fit.n_relations)])
+
+    def _ask(self, asked: list[tuple[Fit, int]]) -> None:
+        self.asked, effort = asked, sum(fit.effort for fit, _ in asked)
+        self.most_scanned_pairs = _MOST_SCORES / effort
+        self.pairs_per_chunk = 1 + _SCORES_PER_CHUNK // max(effort, 64)
+        self.sources_per_chunk = max(1, self.pairs_per_chunk // self.graph.n_nodes)
 
     def given(self, relation: int | None, time: float | None) -> Self | None:
         if time is not None:
             return None
         scorer = copy.copy(self)
-        scorer.asked = self.asked if relation is None else [self.asked[relation]]
+        if relation is not None and len(self.asked) > 1:
+            scorer._ask([self.asked[relation]])
         return scorer
 
     def pairs(self, sources: Nodes, targets: Nodes) -> Floats:

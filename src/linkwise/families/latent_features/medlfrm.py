@@ -1,6 +1,7 @@
 """The max-margin latent feature relational model."""
 
 import functools
+from collections.abc import Sequence
 from typing import Literal, cast
 
 import numpy as np
@@ -14,7 +15,7 @@ from linkwise.families.latent_features._base import FEW_PAIRS, LatentFeatures, L
 from linkwise.families.latent_features._losses import Loss
 from linkwise.families.latent_features._means import Means
 from linkwise.families.latent_features._pairs import training_pairs
-from linkwise.families.latent_features._scorer import FeatureScorer
+from linkwise.families.latent_features._scorer import FeatureScorer, Fit
 from linkwise.families.latent_features._variational import Posterior
 from linkwise.graph import Graph
 from linkwise.kernels.selection import Lists, Mask
@@ -109,7 +110,9 @@ class MedLFRM(LatentFeatures):
 class _ProductScorer(FeatureScorer):
     """With one relation and no attributes, an inner product orders each node's targets."""
 
-    most_scanned_pairs = np.inf
+    def __init__(self, graph: Graph, fits: Sequence[Fit], attributes: PairAttributes) -> None:
+        super().__init__(graph, fits, attributes)
+        self.most_scanned_pairs = np.inf
 
     def prepare_lists(self) -> None:
         self._search = VectorScorer(self.graph, *cast(Means, self.fits[0]).factors(0))
