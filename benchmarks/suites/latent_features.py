@@ -114,8 +114,7 @@ def astroph(data, names=("dlfrm, logistic", "dlfrm, hinge", "medlfrm", "ammsb", 
 
 
 def nips(data, names=("lfrm", "dlfrm, logistic", "medlfrm", "irm"), repeats=5):
-    title = f"nips234, 20% of pairs unknown, mean of {repeats} splits"
-    table = Table(title, "split", "method", "AUC", "seconds", "features")
+    table = Table("nips234, 20% of pairs unknown", "split", "method", "AUC", "seconds", "features")
     graph = load(data, "nips234")
     protocols = {
         "each node keeps a link": [as_trial(_each_keeps_a_link(graph, s)) for s in range(repeats)],
@@ -126,7 +125,7 @@ def nips(data, names=("lfrm", "dlfrm, logistic", "medlfrm", "irm"), repeats=5):
             table.row(protocol, name, *mean_measure(trials, name))
 
 
-def relations(data, names=("lfrm", "medlfrm")):
+def relations(data, names=("medlfrm",)):
     table = Table("20% of pairs unknown", "network", "method", "AUC", "seconds", "features")
     for network, repeats in (("kinship", 1), ("nations", 5)):
         graph = lw.read(edges_path(data, network), directed=True)
@@ -186,18 +185,19 @@ def forecast(graph, period, **options):
     scores = [
         lw.fit(past, "drift", period=1, **options).score_positions(*ends, time=period),
         counts,
-        *(lw.fit(seen, "lfrm").score_positions(*ends) for seen in (latest, past)),
+        *(lw.fit(seen, "lfrm", **options).score_positions(*ends) for seen in (latest, past)),
     ]
     return [roc_auc_score(now.adjacency().contains(*ends), own) for own in scores]
 
 
-def forecasts(data, months=range(12, 36, 2), repeats=5):
+def forecasts(data, months=range(12, 36, 2), repeats=3):
     columns = "drift", "past counts", "lfrm, latest period", "lfrm, all the past"
     table = Table("Forecasts of the next period: mean AUC", "network", *columns)
     graphs = (drift_graph(50, 21, 4, seed=seed).graph for seed in range(repeats))
     table.row("generated", *np.mean([forecast(graph, 20) for graph in graphs], axis=0))
     graph = enron(data)
-    table.row("enron, 50 busiest", *np.mean([forecast(graph, t) for t in months], axis=0))
+    found = [forecast(graph, month, chains=4) for month in months]
+    table.row("enron, 50 busiest", *np.mean(found, axis=0))
 
 
 def linear(data):
