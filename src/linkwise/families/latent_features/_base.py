@@ -18,7 +18,7 @@ Layers = list[list[Records | None]]
 """The links of each relation in each period."""
 
 FEW_PAIRS = 300_000
-"""Up to here every pair trains, and by default with the exact or batch variant."""
+"""Up to so many pairs in a graph, all of them train, with the exact or batch variant."""
 _USUAL_PER_LINK = 10
 _MOST_USUAL_FEATURES = 60
 _MANY_PAIRS = 30_000_000

@@ -1,7 +1,6 @@
 """The max-margin latent feature relational model."""
 
 import functools
-from collections.abc import Sequence
 from typing import Literal, cast
 
 import numpy as np
@@ -9,13 +8,13 @@ import numpy as np
 from linkwise import progress
 from linkwise.arrays import Nodes
 from linkwise.errors import UnsupportedError
-from linkwise.families._vector_scorer import VectorScorer
+from linkwise.families._vector_scorer import SEARCH_HELP, Search, VectorScorer
 from linkwise.families.latent_features._attributes import PairAttributes
 from linkwise.families.latent_features._base import FEW_PAIRS, LatentFeatures, Layers
 from linkwise.families.latent_features._losses import Loss
 from linkwise.families.latent_features._means import Means
 from linkwise.families.latent_features._pairs import training_pairs
-from linkwise.families.latent_features._scorer import FeatureScorer, Fit
+from linkwise.families.latent_features._scorer import FeatureScorer
 from linkwise.families.latent_features._variational import Posterior
 from linkwise.graph import Graph
 from linkwise.kernels.selection import Lists, Mask
@@ -57,6 +56,7 @@ class MedLFRM(LatentFeatures):
         f"{_BATCH_PASSES} batch ones, which stop once they settle.",
         at_least=1,
     )
+    search: Search = option(default="auto", help=SEARCH_HELP)
 
     def batch(self, graph: Graph) -> bool:
         return self.inference == "batch" or (self.inference == "auto" and self.small(graph))
@@ -104,18 +104,19 @@ class MedLFRM(LatentFeatures):
         scorer = super().scorer(graph, state)
         if len(scorer.asked) > 1 or scorer.attributes.names or graph.bipartite:
             return scorer
-        return _ProductScorer(graph, scorer.fits, scorer.attributes)
+        return _ProductScorer(scorer, self.search)
 
 
 class _ProductScorer(FeatureScorer):
     """With one relation and no attributes, an inner product orders each node's targets."""
 
-    def __init__(self, graph: Graph, fits: Sequence[Fit], attributes: PairAttributes) -> None:
-        super().__init__(graph, fits, attributes)
-        self.most_scanned_pairs = np.inf
+    def __init__(self, plain: FeatureScorer, search: Search) -> None:
+        super().__init__(plain.graph, plain.fits, plain.attributes)
+        self.most_scanned_pairs, self._how = np.inf, search
 
     def prepare_lists(self) -> None:
-        self._search = VectorScorer(self.graph, *cast(Means, self.fits[0]).factors(0))
+        factors = cast(Means, self.fits[0]).factors(0)
+        self._search = VectorScorer(self.graph, *factors, search=self._how)
         self._search.prepare_lists()
         self.sources_per_chunk = self._search.sources_per_chunk
 
