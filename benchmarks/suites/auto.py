@@ -1,6 +1,7 @@
 """The accuracy of the default method on each kind of network, beside peers and papers."""
 
 import time
+import warnings
 
 import numpy as np
 from scipy import sparse
@@ -155,7 +156,7 @@ def bipartite(data, seeds=BIPARTITE, most=5000):
             split = random_split(graph, 0.1, seed)
             ours = [recall(lw.fit(split.train, method), split, most) for method in ("auto", "l3")]
             settings = [(64, 40)] if count == 1 else [(8, 1), (16, 10), (64, 10), (64, 40)]
-            with threadpool_limits(1, "blas"):
+            with threadpool_limits(1, "blas"), warnings.catch_warnings(action="ignore"):
                 peers = [CosineRecommender(K=50), BM25Recommender(K=50)]
                 peers += [
                     AlternatingLeastSquares(factors, 1.0, alpha, random_state=0)

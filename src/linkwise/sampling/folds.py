@@ -65,6 +65,14 @@ def random_fold(
     return Fold(graph.keep_records(keep), links.take(hide[:-1]), _taken(wanted), share, exposure)
 
 
+def whole_fold(graph: Graph, relation: int | None = None) -> Fold:
+    """Hide nothing. What is left to draw are the observed pairs that may yet be links."""
+    absent, none = graph.non_links, np.empty(0, np.int32)
+    taken = _taken(of_relation(graph, relation))
+    taken += graph.pair_lists(absent.source, absent.target)
+    return Fold(graph, Records(none, none), taken, 0.0, np.ones(graph.n_nodes))
+
+
 def periods(graph: Graph, most: int) -> list[tuple[float, float]]:
     """Up to ``most`` spans of time, each about a horizon long, or as long as the rows go."""
     assert graph.records.time is not None

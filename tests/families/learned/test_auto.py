@@ -17,6 +17,11 @@ def test_probabilities_match_the_share_of_hits(missing):
     assert top["score"].mean() == pytest.approx(precision(top, hidden), rel=0.2)
 
 
+def test_probabilities_add_up_to_the_missing_links():
+    model = lw.fit(planted(blocks=6, size=20, inside=0.5), missing=0.2, effort="fast")
+    assert model.top(10_000)["score"].sum() == pytest.approx(model.graph.n_edges / 4, rel=0.05)
+
+
 def test_it_learns_what_common_neighbours_cannot_see():
     grid = nx.convert_node_labels_to_integers(nx.grid_2d_graph(30, 30))
     seen, hidden = hide(list(grid.edges), 0.1)
@@ -44,6 +49,7 @@ def test_the_outlook_is_honest():
         return model.outlook(model.top(20))
 
     assert "no better than chance" in outlook(list(nx.gnm_random_graph(400, 2000, 0).edges))
+    assert "no better than chance" in outlook(list(nx.gnm_random_graph(3000, 2500, 0).edges))
     assert "too small" in outlook(pairs("a-b b-c c-d"))
     assert "Expect about" in outlook(planted())
 

@@ -1,6 +1,7 @@
 """What held-out examples say of a model: how to bend its odds, and whether it beats chance."""
 
 import numpy as np
+from scipy.special import expit
 
 from linkwise.arrays import Floats
 from linkwise.families.learned._examples import Examples
@@ -12,6 +13,7 @@ _NEWTON_STEPS = 25
 _USUAL_BEND, _FIRMNESS = np.array([0, 0, 0.4]), 4.0
 """Learners stop short of the highest odds, where labels tell little. This prior makes up for it."""
 _LEAST_SLOPE = 0.05
+_MOST_SHIFT, _HALVINGS = 3.0, 16
 
 
 def bent(log_odds: Floats, bend: Floats) -> Floats:
@@ -29,10 +31,21 @@ def calibration(examples: Examples, log_odds: Floats) -> Floats:
     return np.array([shift - slope * centre, slope, max(top, _LEAST_SLOPE - 1 - slope)])
 
 
+def level(log_odds: Floats, counts: Floats, total: float) -> float:
+    """The shift with which the chances of pairs, each standing for ``counts``, add to a total."""
+    low, high = -_MOST_SHIFT, _MOST_SHIFT
+    for _ in range(_HALVINGS):
+        middle = (low + high) / 2
+        low, high = (middle, high) if counts @ expit(log_odds + middle) < total else (low, middle)
+    return low
+
+
 def lead_over_chance(examples: Examples, log_odds: Floats) -> float:
     """By how many standard errors the labels are likelier than under the best equal odds."""
-    level, ones = np.full(len(log_odds), np.median(log_odds)), np.ones((len(log_odds), 1))
-    even = level + _fitted(examples, level, ones, np.zeros(1), 1e-6)
+    if not examples.labels.any():
+        return 0.0
+    start, ones = np.full(len(log_odds), np.median(log_odds)), np.ones((len(log_odds), 1))
+    even = start + _fitted(examples, start, ones, np.zeros(1), 1e-6)
     gains = examples.losses(even) - examples.losses(log_odds)
     return float(gains.sum() / np.sqrt(np.square(gains).sum() + 1e-12))
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from linkwise import threads
-from linkwise.arrays import Floats, Singles
+from linkwise.arrays import Flags, Floats, Singles
 from linkwise.families.learned import _network, _trees
 from linkwise.families.learned._boosting import boost
 from linkwise.families.learned._checking import calibration, lead_over_chance
@@ -39,8 +39,9 @@ def gather(
     negatives: float,
     missing: float,
     seed: int,
-) -> tuple[Examples, Floats, Floats]:
-    """The examples of all folds, the blend of simple link models, and its log-odds for them."""
+) -> tuple[Examples, Floats, Floats, Flags]:
+    """The examples of all folds, the blend of simple link models, its log-odds for them, and which
+    have an end without links."""
 
     def part(number: int) -> _Part:
         fold = folds[number]()
@@ -67,11 +68,13 @@ def gather(
     )
     affinities = np.concatenate([own.affinities for own in parts])
     weights = mixture(sets, affinities[examples.labels]) / examples.labelled
-    return examples, weights, np.log(affinities @ weights)
+    bare = [own.graph.adjacency().degree == 0 for own in sets]
+    cold = [nodes[own.sources] | nodes[own.targets] for nodes, own in zip(bare, sets, strict=True)]
+    return examples, weights, np.log(affinities @ weights), np.concatenate(cold)
 
 
-def learn(examples: Examples, start: Floats, effort: Effort, seed: int) -> State:
-    """Networks and trees that add to ``start``, and how well they do on examples held out."""
+def learn(examples: Examples, start: Floats, telling: Flags, effort: Effort, seed: int) -> State:
+    """Networks and trees that add to ``start``, checked on ``telling`` examples held out."""
     scaled = _network.scaling(examples.rows)
 
     def train(job: tuple[bool, int]) -> tuple[Any, Floats]:
@@ -89,7 +92,7 @@ def learn(examples: Examples, start: Floats, effort: Effort, seed: int) -> State
     shares, held_out = np.array([1 - effort.tree_share, effort.tree_share]), start.copy()
     for (is_booster, bag), own in zip(jobs, added, strict=True):
         held_out[examples.part == bag] += shares[int(is_booster)] * own
-    checked = examples.part < min(effort.boosters or PARTS, effort.networks)
+    checked = telling & (examples.part < min(effort.boosters or PARTS, effort.networks))
     check, held_out = replace(examples, rows=examples.rows[:, :0]).take(checked), held_out[checked]
     return (
         _trees.export(learners[: effort.boosters])

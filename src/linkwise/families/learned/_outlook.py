@@ -28,11 +28,11 @@ def doubt(state: State) -> str:
     return ""
 
 
-def expectation(graph: Graph, scores: Floats, missing: float | None) -> str:
-    """How many of the listed pairs are real; or, without ``missing``, how many will link."""
+def expectation(graph: Graph, scores: Floats, missing: float) -> str:
+    """How many of the listed pairs are real; or, if ``missing`` is 0, how many will link."""
     start = f"Expect about {_rounded(scores.sum())} of these {count(len(scores), 'pair')}"
     share = f"{_rounded(100 * scores.mean())}%"
-    if missing is None:
+    if not missing:
         end = sum(horizon(graph))
         return (
             f"{start} to link ({share}) by {written(graph, round(end) if graph.dated else end)}, "

@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from linkwise.arrays import Flags, Floats, Nodes, Singles
 from linkwise.errors import InputError, OptionError
-from linkwise.families.learned._checking import STRAIGHT, bent
+from linkwise.families.learned._checking import STRAIGHT, bent, level
 from linkwise.families.learned._features import Features
 from linkwise.families.learned._features.links import ABSENT
 from linkwise.families.learned._network import Network
@@ -19,10 +19,12 @@ from linkwise.families.learned._trees import Trees
 from linkwise.graph.records import Records, pair_keys
 from linkwise.kernels.selection import Lists, Mask
 from linkwise.predictor import Scorer, State
-from linkwise.sampling.folds import horizon
-from linkwise.sampling.training import MODELS
+from linkwise.sampling.folds import horizon, of_relation, whole_fold
+from linkwise.sampling.training import MODELS, draw
+from linkwise.streams import generator
 
 _UNIFORM = MODELS.index("uniform")
+_LEVEL_DRAWS = 2000, 20_000
 _RULED_OUT = -800.0
 """Log-odds whose chance rounds to 0."""
 
@@ -36,19 +38,23 @@ class Ranker(Scorer):
     ) -> None:
         self._features, self._for_relation = features, for_relation
         self._by_relation: dict[int, Ranker] = {}
-        self._mixture, (self._shift, self._unobserved) = state["mixture"], state["shifts"]
+        self._mixture, self._shift = state["mixture"], float(state["shift"][0])
+        missing = float(state["missing"][0])
         self._learners: list[tuple[float, Network | Trees]] = []
         self._bend = state.get("bend", STRAIGHT)
         if "shares" in state:
             width, shares = len(features.names), state["shares"]
             self._learners = [(shares[0], Network(state, width)), (shares[1], Trees(state, width))]
         self._candidates = int(state["candidates"][0])
-        if not (self._mixture[_UNIFORM] > 0 and self._candidates > 0):
+        if not (self._mixture[_UNIFORM] > 0 and self._candidates > 0 and 0 <= missing < 1):
             raise InputError("The model's settings are damaged.")
         self.sources_per_chunk = 1 + 2 * self.pairs_per_chunk // self._candidates
         self._horizons = 1.0
         graph = features.graph
         self._unknown, self._absent = map(_keys, (graph.unknown, graph.non_links))
+        self._unobserved = -np.log(missing or 1)  # Of a pair never observed, every link is missing.
+        if missing:
+            self._shift += self._level(missing)
 
     def prepare_lists(self) -> None:
         _ = self._retriever
@@ -107,6 +113,22 @@ class Ranker(Scorer):
         parts = {reason: own * stretch for reason, own in parts.items()}
         parts[ABSENT] += self._known(sources, targets)
         return {"base": self._log_odds(base)} | parts
+
+    def _level(self, missing: float) -> float:
+        """The shift with which all probabilities add up to the number of missing links.
+
+        A fold lacks more links than the graph, and how that changes the odds depends on the graph.
+        """
+        features = self._features
+        links = of_relation(features.graph, features.relation).n_edges
+        fold, size = (
+            whole_fold(features.graph, features.relation),
+            np.clip(8 * links, *_LEVEL_DRAWS),
+        )
+        pairs = draw(fold, features.guide, size, generator(0, "level"))
+        rows = features.of(pairs.sources, pairs.targets)
+        counts = 1 / (features.affinities(rows) @ pairs.scale)
+        return level(self._log_odds(self._learned(rows)), counts, links * missing / (1 - missing))
 
     def _learned(self, rows: Singles) -> Floats:
         start = np.log((self._features.affinities(rows) * self._mixture).sum(axis=1))

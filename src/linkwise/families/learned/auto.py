@@ -82,8 +82,7 @@ class Auto(Method):
         return replace(self, missing=_USUALLY_MISSING).fit(model.graph)
 
     def outlook(self, graph: Graph, state: State, scores: Floats) -> str:
-        forecast, missing = bool(Plan(*state["plan"]).forecast), self.missing or _USUALLY_MISSING
-        return doubt(state) or expectation(graph, scores, None if forecast else missing)
+        return doubt(state) or expectation(graph, scores, float(state["missing"][0]))
 
     def _learn(self, graph: Graph, known: Traits, relation: int | None) -> State:
         wanted = of_relation(graph, relation)
@@ -116,17 +115,19 @@ class Auto(Method):
             own = _stack.refitted(of_relation(rest, relation), state, self.seed)
             return self._features(rest, own, known, relation)
 
-        examples, weights, start = gather(folds, describe, effort.negatives, missing, self.seed)
+        examples, weights, start, cold = gather(
+            folds, describe, effort.negatives, missing, self.seed
+        )
         links = int(examples.labels.sum())
         if min(wanted.n_edges, links, len(start) - links) >= FEWEST_LINKS:
-            state |= learn(examples, start, effort, self.seed)
-        # In the whole graph only the missing links are left to be found, and they are not among
-        # the pairs known to be absent. Of a pair never observed, every link is missing.
-        open_pairs = max(graph.n_pairs - wanted.n_edges - len(graph.unknown), 1)
-        open_share = max(open_pairs - len(graph.non_links), 1) / open_pairs
-        shift = np.log((1 - examples.labelled if missing else 1) / open_share)
-        shifts = np.array([shift, np.log(open_share / (missing or 1))])
-        return _stack.refitted(wanted, state, self.seed) | {"mixture": weights, "shifts": shifts}
+            # A node that hiding left bare is sure to lack a link. Unless the graph has bare nodes
+            # of its own, finding that link says nothing of the predictions.
+            telling = ~cold | (graph.adjacency().degree == 0).any()
+            state |= learn(examples, start, telling, effort, self.seed)
+        # In the whole graph, only the missing links are left to be found.
+        shift = np.log1p(-examples.labelled) if missing else 0.0
+        state |= {"mixture": weights, "shift": np.array([shift]), "missing": np.array([missing])}
+        return _stack.refitted(wanted, state, self.seed)
 
     def _later_folds(
         self, graph: Graph, effort: Effort, relation: int | None

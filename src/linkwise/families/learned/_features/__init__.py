@@ -79,12 +79,13 @@ class Features:
             timed, lately = times.times(graph, paths)
             blocks += timed
 
-        self.graph, self.plan, self._paths, self._traits = graph, plan, paths, traits
+        self.graph, self.plan, self.relation = graph, plan, relation
+        self._paths, self._traits = paths, traits
         self.guide = _guide(graph, wanted, traits, lately if plan.forecast else None)
         self._blocks: list[Block] = []
         self.names: list[str] = []
         self.reasons: list[str] = []
-        self.add(self._guide_blocks(relation) + blocks)
+        self.add(self._guide_blocks() + blocks)
         self._by_model = [self.names.index(name) for name in _MODEL_FEATURES]
         self._layout_cost = 3.0 * (lists.to_scipy(np.float32) @ lists.degree + plan.width)
         self._uses = Scratch(lambda: np.zeros(n, np.int64))
@@ -153,13 +154,13 @@ class Features:
         order = np.argsort(owner, kind="stable")
         return Pairs(first[order], second[order], owner[order]), order
 
-    def _guide_blocks(self, relation: int | None) -> list[Block]:
+    def _guide_blocks(self) -> list[Block]:
         out_pull, in_pull, hints = self.guide
         pull = computed(structure.ENDS, "pull", lambda u, v: out_pull[u] * in_pull[v])
         if not hints.nnz:
             return [pull, computed(structure.ENDS, "hint", lambda u, v: np.zeros(len(u)))]
         reason = links.DIRECTION if self.graph.directed else "likeness of attributes"
-        reason = reason if relation is None else links.RELATIONS
+        reason = reason if self.relation is None else links.RELATIONS
         return [pull, self._paths.direct(reason, "hint", Rows.of(hints))]
 
 
