@@ -10,6 +10,7 @@ from linkwise.families.learned._features.blocks import (
     Block,
     Paths,
     Rows,
+    closest,
     computed,
     ends,
     middle,
@@ -17,6 +18,7 @@ from linkwise.families.learned._features.blocks import (
     products,
     rescaled,
     unit_rows,
+    unit_sparse_rows,
 )
 from linkwise.families.learned._features.links import matrix_of
 from linkwise.families.learned._features.traits import Space, Traits, indicators
@@ -123,18 +125,33 @@ def _space(paths: Paths, space: Space, links: Any, seed: int) -> list[Block]:
         ):
             blocks += _against_best(compare(name, vectors, vectors), best)
     if space.exact is not None:
-        blocks.append(paths.sum(reason, f"{space.name}, exact", space.exact, space.exact))
+        blocks += _exact(paths, reason, space, links)
 
     near, steps = normalised(space.alike), normalised(links)
     alike, link = Rows.of(near), Rows.of(steps)
     return [
         *blocks,
         ends(reason, measures),
+        closest(reason, f"{space.name}, closest neighbor", own, link),
         paths.sum(reason, f"{space.name}, alike twice", alike, alike),
         paths.sum(reason, f"{space.name}, alike then link", alike, link),
         paths.sum(reason, f"{space.name}, link then alike", link, alike),
         paths.sum(reason, f"{space.name}, alike neighbors", link, link, middle(near, True)),
         paths.sum(reason, f"{space.name}, linked alikes", alike, alike, middle(steps, True)),
+    ]
+
+
+def _exact(paths: Paths, reason: str, space: Space, links: Any) -> list[Block]:
+    """Cosines of the sparse vectors, which keep the rare words that the leading axes lose."""
+    own = once = Rows.of(space.exact)
+    if space.light:
+        damped = rescaled(space.exact, (links.sum(1) + 1) ** -0.5, np.ones(space.exact.shape[1]))
+        once = Rows.of(unit_sparse_rows(damped + links @ damped))
+    return [
+        paths.sum(reason, f"{space.name}, exact", own, own),
+        paths.sum(reason, f"{space.name}, exact, first end averaged", once, own),
+        paths.sum(reason, f"{space.name}, exact, second end averaged", own, once),
+        paths.sum(reason, f"{space.name}, exact, both averaged", once, once),
     ]
 
 

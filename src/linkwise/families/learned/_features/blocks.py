@@ -13,6 +13,8 @@ from linkwise.sampling.training import HUB_DEGREE
 
 Space = TypeVar("Space")
 
+_MOST_COMPARED = 24
+
 
 class Pairs(NamedTuple):
     """The first end is the source of an arc, the left node of a bipartite pair, and otherwise the
@@ -85,6 +87,16 @@ def products(reason: str, name: str, left: Singles, right: Singles, gap: bool = 
         _compare_rows(left, right, pairs.first, pairs.second, gap, out, at)
 
     return Block({name: reason}, fill)
+
+
+def closest(reason: str, name: str, vectors: Singles, lists: "Rows") -> Block:
+    """For each end, its least distance to a neighbour of the other end; of a hub's, to some."""
+
+    def fill(pairs: Pairs, out: Singles, at: int) -> None:
+        _least_gaps(vectors, lists, pairs.first, pairs.second, out, at)
+        _least_gaps(vectors, lists, pairs.second, pairs.first, out, at + 1)
+
+    return Block(dict.fromkeys(of_each_end(name), reason), fill)
 
 
 class Rows(NamedTuple):
@@ -160,6 +172,11 @@ def normalised(matrix: Any, like: Any = None) -> Any:
     return rescaled(matrix, *(np.maximum(like.sum(axis), 1e-12) ** -0.5 for axis in (1, 0)))
 
 
+def unit_sparse_rows(matrix: Any) -> Any:
+    lengths = np.sqrt(matrix.multiply(matrix).sum(axis=1))
+    return rescaled(matrix, 1 / np.maximum(lengths, 1e-30), np.ones(matrix.shape[1]))
+
+
 def ranks(values: Array) -> Floats:
     """From 1, with ties averaged and NaN kept. Importing SciPy's would slow every small run."""
     _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
@@ -188,6 +205,20 @@ def _compare_rows(
             product += left[u, j] * right[v, j]
             square += (left[u, j] - right[v, j]) ** 2
         out[i, at] = np.sqrt(square) if gap else product
+
+
+@vector_kernel
+def _least_gaps(
+    vectors: Singles, lists: Rows, ends: Nodes, others: Nodes, out: Singles, at: int
+) -> None:
+    for i in range(u64(len(ends))):
+        start, stop, least = lists.indptr[others[i]], lists.indptr[others[i] + 1], f32(np.inf)
+        for entry in range(start, stop, 1 + (stop - start) // _MOST_COMPARED):
+            u, v, square = u32(ends[i]), u32(lists.indices[entry]), f32(0)
+            for j in range(u64(vectors.shape[1])):
+                square += (vectors[u, j] - vectors[v, j]) ** 2
+            least = min(least, square)
+        out[i, at] = np.sqrt(least) if start < stop else -1
 
 
 @kernel

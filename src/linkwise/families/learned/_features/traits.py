@@ -14,7 +14,7 @@ from linkwise import progress
 from linkwise.arrays import Array, Floats, Nodes, Singles
 from linkwise.errors import InputError
 from linkwise.families._axes import leading_axes
-from linkwise.families.learned._features.blocks import Rows, ranks, unit_rows
+from linkwise.families.learned._features.blocks import ranks, unit_rows, unit_sparse_rows
 from linkwise.families.learned._features.nearest import nearest
 from linkwise.graph import Graph
 
@@ -25,6 +25,7 @@ _MOST_NUMBERS, _MOST_CATEGORIES = 12, 8
 """Columns beyond these count only together with the others."""
 _MOST_CODES = 50
 _MOST_WORDS = 1 << 16
+_MOST_SUMMED = 20_000_000
 _LATITUDES, _LONGITUDES = ("lat", "latitude"), ("lon", "lng", "long", "longitude")
 _AXES = ("x", "y", "z")
 _NETWORK_MEASURE = re.compile(
@@ -42,8 +43,10 @@ class Space(NamedTuple):
     vectors: Singles
     by_angle: bool
     """Whether the vectors have length 1 or 0, and are compared by cosine, not by distance."""
-    exact: Rows | None
-    """Sparse vectors, of which ``vectors`` are the leading axes."""
+    exact: Any
+    """Any sparse vectors, of which ``vectors`` are the leading axes."""
+    light: bool
+    """Whether these still fit in memory when they are summed over each node's neighbours."""
     alike: Any
     """A sparse matrix that joins each node and its nearest."""
     reach: Singles
@@ -216,16 +219,18 @@ def _tf_idf(counts: Any) -> Any:
     users = np.bincount(rows.indices, minlength=rows.shape[1])
     shared = np.argsort(-users, kind="stable")[: np.clip((users > 1).sum(), 1, _MOST_WORDS)]
     rows = rows[:, shared] @ sparse.diags_array(np.log((2 + rows.shape[0]) / (1 + users[shared])))
-    lengths = np.sqrt(rows.multiply(rows).sum(axis=1))
-    return (sparse.diags_array(1 / np.maximum(lengths, 1e-30)) @ rows).astype(np.float32).tocsr()
+    return unit_sparse_rows(rows)
 
 
 def _space(graph: Graph, name: str, rows: Any, by_angle: bool, seed: int) -> Space:
-    exact, vectors = Rows.of(rows) if sparse.issparse(rows) else None, rows
+    exact, vectors = rows if sparse.issparse(rows) else None, rows
+    light = exact is not None and graph.adjacency().degree @ np.diff(rows.indptr) < _MOST_SUMMED
     axes = int(np.clip(3e7 / graph.n_nodes, 16, 192))
     if rows.shape[1] > axes:
         basis = leading_axes(lambda x: rows.T @ (rows @ x), rows.shape[1], axes, seed)[1]
         vectors = rows @ basis.astype(np.float32)
     vectors = vectors.toarray() if sparse.issparse(vectors) else vectors
     vectors = unit_rows(vectors) if by_angle else np.ascontiguousarray(vectors, np.float32)
-    return Space(name, vectors, by_angle, exact, *nearest(graph, vectors, by_angle, seed))
+    return Space(
+        name, vectors, by_angle, exact, bool(light), *nearest(graph, vectors, by_angle, seed)
+    )
