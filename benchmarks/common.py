@@ -1,5 +1,6 @@
 """Loading networks, timing, and printing tables."""
 
+import dataclasses
 import subprocess
 import sys
 import time
@@ -9,6 +10,7 @@ import numpy as np
 import polars as pl
 
 import linkwise as lw
+from linkwise.sampling.splits import joined, pair_split
 
 SEAL = [
     f"seal-{name}"
@@ -43,6 +45,23 @@ def load(data, name):
     graph = lw.Graph(np.searchsorted(labels, ends))
     links = np.column_stack([graph.links.source, graph.links.target])
     return lw.Graph(np.array(graph.labels)[links], nodes=range(len(labels)))
+
+
+def each_keeps_a_link(graph, seed):
+    """A fifth of the pairs unobserved, except one link of each node that would have none left."""
+    split = pair_split(graph, 0.2, seed)
+    test, degree = split.test, split.train.adjacency().degree.copy()
+    held = np.ones(len(test), np.bool_)
+    for link in np.random.default_rng(seed).permutation(len(test)):
+        ends = [test.source[link], test.target[link]]
+        if not degree[ends].all():
+            held[link] = False
+            degree[ends] += 1
+    train = split.train.replace(
+        records=joined(split.train.records, test.take(~held)).sorted(False),
+        unknown=joined(test.take(held), split.pool).sorted(False),
+    )
+    return dataclasses.replace(split, train=train, test=test.take(held))
 
 
 def barabasi_albert(n, per_node):

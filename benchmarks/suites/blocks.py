@@ -1,6 +1,5 @@
 """Block models against published figures and graph-tool, and their cost on large graphs."""
 
-import dataclasses
 import os
 import subprocess
 import tempfile
@@ -11,12 +10,12 @@ import numpy as np
 from scipy import sparse
 
 import linkwise as lw
-from benchmarks.common import Table, edges_path, load, race, whole_process
+from benchmarks.common import Table, each_keeps_a_link, edges_path, load, race, whole_process
 from linkwise.graph.records import Records
 from linkwise.metrics import auc
 from linkwise.sampling.negatives import uniform_negatives
 from linkwise.sampling.pair_space import PairSpace
-from linkwise.sampling.splits import joined, pair_split, random_split
+from linkwise.sampling.splits import joined, random_split
 
 SBM_PUBLISHED = {
     "seal-USAir": 0.944,
@@ -69,7 +68,7 @@ def published(data, names=SBM_PUBLISHED):
 def relational(data):
     table = Table("irm: AUC over ten splits of pairs", "network", "published", "irm", "paper")
     for name, target in IRM_PUBLISHED.items():
-        splits = [_each_keeps_a_link(load(data, name), seed) for seed in range(10)]
+        splits = [each_keeps_a_link(load(data, name), seed) for seed in range(10)]
         means = (
             np.mean(
                 [separation(lw.fit(s.train, "irm", prior=prior), s.test, s.pool) for s in splits]
@@ -77,23 +76,6 @@ def relational(data):
             for prior in ("nested", "paper")
         )
         table.row(name, target, *means)
-
-
-def _each_keeps_a_link(graph, seed):
-    """A fifth of the pairs unobserved, except one link of each node that would have none left."""
-    split = pair_split(graph, 0.2, seed)
-    test, degree = split.test, split.train.adjacency().degree.copy()
-    held = np.ones(len(test), np.bool_)
-    for link in np.random.default_rng(seed).permutation(len(test)):
-        ends = [test.source[link], test.target[link]]
-        if not degree[ends].all():
-            held[link] = False
-            degree[ends] += 1
-    train = split.train.replace(
-        records=joined(split.train.records, test.take(~held)).sorted(False),
-        unknown=joined(test.take(held), split.pool).sorted(False),
-    )
-    return dataclasses.replace(split, train=train, test=test.take(held))
 
 
 def relations_and_newcomers(data):

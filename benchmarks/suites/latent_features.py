@@ -11,9 +11,8 @@ from scipy import sparse
 from sklearn.metrics import roc_auc_score
 
 import linkwise as lw
-from benchmarks.common import Table, edges_path, load
+from benchmarks.common import Table, each_keeps_a_link, edges_path, load
 from benchmarks.lfr import lfr
-from benchmarks.suites.blocks import _each_keeps_a_link
 from linkwise.families import registry
 from linkwise.generators.latent_features import drift_graph, feature_graph
 from linkwise.sampling import splits
@@ -117,7 +116,7 @@ def nips(data, names=("lfrm", "dlfrm, logistic", "medlfrm", "irm"), repeats=5):
     table = Table("nips234, 20% of pairs unknown", "split", "method", "AUC", "seconds", "features")
     graph = load(data, "nips234")
     protocols = {
-        "each node keeps a link": [as_trial(_each_keeps_a_link(graph, s)) for s in range(repeats)],
+        "each node keeps a link": [as_trial(each_keeps_a_link(graph, s)) for s in range(repeats)],
         "uniform": [hide_pairs(graph, repeat) for repeat in range(repeats)],
     }
     for protocol, trials in protocols.items():
@@ -150,7 +149,7 @@ def words(data, names=("medlfrm",), repeats=3):
 
 def curves(data, ratios=(1, 2, 5, 10, 15)):
     """The samplers run 4 chains, a third of their default. LFRM has no costs."""
-    trial = as_trial(_each_keeps_a_link(load(data, "nips234"), 0))
+    trial = as_trial(each_keeps_a_link(load(data, "nips234"), 0))
     table = Table("nips234: AUC (features) by cost ratio", "variant", *ratios)
     for name, (method, options) in VARIANTS.items():
         options = options | ({} if method == "medlfrm" else {"chains": 4})

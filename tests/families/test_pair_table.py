@@ -46,3 +46,8 @@ def test_a_saved_table_is_checked():
     state = given_attributes(graph, COLUMNS) | {"given_pairs": np.array([1, 9])}
     with pytest.raises(lw.InputError, match="do not match"):
         PairTable(graph, state)
+
+
+def test_a_method_without_pair_attributes_names_one_with_them():
+    with pytest.raises(lw.OptionError, match="eigenmodel"):
+        lw.fit(LINKS, "jaccard", pair_attributes=COLUMNS)

@@ -1,14 +1,12 @@
 """The pair attributes x_ij: given by the user, or derived from what is known of the nodes."""
 
-from typing import Any
-
 import numpy as np
 import polars as pl
-from scipy import sparse
 
 from linkwise import threads
 from linkwise.arrays import Array, Floats, Nodes, Singles
 from linkwise.families._pair_table import PairTable
+from linkwise.families._sparse_rows import tf_idf
 from linkwise.graph import Graph
 from linkwise.predictor import State
 
@@ -25,7 +23,7 @@ class PairAttributes:
         self._sizes = np.abs(self._given.values).max(axis=0, initial=1e-300)
         table = graph.attributes if derive and graph.attributes is not None else pl.DataFrame()
         self._columns = {c.name: _coded(c) for c in table if c.dtype != pl.Object}
-        self._rows = _unit_rows(graph.features) if derive and graph.features is not None else None
+        self._rows = tf_idf(graph.features) if derive and graph.features is not None else None
         many = len(self._columns) > _MOST_COLUMNS
         self.names = ["alike in attributes"] if many else [f"alike in {c}" for c in self._columns]
         self.names += ["alike in features"] * (self._rows is not None)
@@ -61,12 +59,3 @@ def _coded(column: pl.Series) -> Floats:
     values = column.to_physical().cast(pl.Float64).to_numpy()
     known = np.isfinite(values)
     return np.where(known, values, np.nan) / ((values[known].std() if known.any() else 0) or 1)
-
-
-def _unit_rows(features: Any) -> Any:
-    """Rows of length 1, with rare columns weighted up, so that products are TF-IDF cosines."""
-    rows = sparse.csr_array(features, dtype=np.float64)
-    users = np.bincount(rows.indices, rows.data != 0, rows.shape[1])
-    rows = rows.multiply(np.log((2 + rows.shape[0]) / (1 + users))).tocsr()
-    lengths = np.sqrt(rows.multiply(rows).sum(axis=1))
-    return rows.multiply(1 / np.where(lengths > 0, lengths, 1)[:, None]).tocsr()

@@ -6,6 +6,7 @@ import numpy as np
 
 from linkwise import threads
 from linkwise.arrays import Array, Floats, Nodes, Singles
+from linkwise.families._sparse_rows import rescaled, unit_sparse_rows
 from linkwise.families.learned._features.blocks import (
     Block,
     Paths,
@@ -16,9 +17,7 @@ from linkwise.families.learned._features.blocks import (
     middle,
     normalised,
     products,
-    rescaled,
     unit_rows,
-    unit_sparse_rows,
 )
 from linkwise.families.learned._features.links import matrix_of
 from linkwise.families.learned._features.traits import Space, Traits, indicators

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from linkwise.arrays import Array, Floats, Nodes, Offsets, Singles, f32, i64, u32, u64
 from linkwise.compiling import kernel, vector_kernel
+from linkwise.families._sparse_rows import rescaled
 from linkwise.sampling.training import HUB_DEGREE
 
 Space = TypeVar("Space")
@@ -158,23 +159,10 @@ class Paths:
         return Block({name: reason}, fill)
 
 
-def rescaled(matrix: Any, rows: Array, columns: Array) -> Any:
-    """Each entry times a factor of its row and one of its column."""
-    matrix = matrix.tocsr()
-    values = matrix.data * np.repeat(rows, np.diff(matrix.indptr)) * columns[matrix.indices]
-    parts = values.astype(np.float32), matrix.indices, matrix.indptr
-    return sparse.csr_array(parts, shape=matrix.shape)
-
-
 def normalised(matrix: Any, like: Any = None) -> Any:
     """Each entry over the roots of the sums of its row and its column, or of those of ``like``."""
     like = matrix if like is None else like
     return rescaled(matrix, *(np.maximum(like.sum(axis), 1e-12) ** -0.5 for axis in (1, 0)))
-
-
-def unit_sparse_rows(matrix: Any) -> Any:
-    lengths = np.sqrt(matrix.multiply(matrix).sum(axis=1))
-    return rescaled(matrix, 1 / np.maximum(lengths, 1e-30), np.ones(matrix.shape[1]))
 
 
 def ranks(values: Array) -> Floats:

@@ -14,7 +14,8 @@ from linkwise import progress
 from linkwise.arrays import Array, Floats, Nodes, Singles
 from linkwise.errors import InputError
 from linkwise.families._axes import leading_axes
-from linkwise.families.learned._features.blocks import ranks, unit_rows, unit_sparse_rows
+from linkwise.families._sparse_rows import tf_idf
+from linkwise.families.learned._features.blocks import ranks, unit_rows
 from linkwise.families.learned._features.nearest import nearest
 from linkwise.graph import Graph
 
@@ -139,12 +140,12 @@ def traits(graph: Graph, how: Array, seed: int) -> Traits:
         table = np.column_stack([_standard(own) for own in values.values()])
         spaces.append(_space(graph, "numeric attributes", np.nan_to_num(table), False, seed))
     if words := [_word_counts(column) for column in read_as(_WORDS)]:
-        spaces.append(_space(graph, "words", _tf_idf(sparse.hstack(words)), True, seed))
+        spaces.append(_space(graph, "words", _shared_words(sparse.hstack(words)), True, seed))
     if codes:
         flags = sparse.hstack([indicators(own) for own in codes.values()])
-        spaces.append(_space(graph, "categories", _tf_idf(flags), True, seed))
+        spaces.append(_space(graph, "categories", _shared_words(flags), True, seed))
     if how[-1] & (_WORDS | _VECTOR):
-        rows = _tf_idf(features) if how[-1] & _WORDS else unit_rows(_centred(features))
+        rows = _shared_words(features) if how[-1] & _WORDS else unit_rows(_centred(features))
         spaces.append(_space(graph, "features", rows, True, seed))
     numbers = {
         name: (_standard(own), ranks(own) / n) for name, own in list(values.items())[:_MOST_NUMBERS]
@@ -210,16 +211,15 @@ def _word_counts(column: pl.Series) -> Any:
     return sparse.csr_array(cells, shape=(len(column), codes.max(initial=0) + 1))
 
 
-def _tf_idf(counts: Any) -> Any:
-    """Sparse rows of length 1, in the columns that two or more nodes share."""
+def _shared_words(counts: Any) -> Any:
+    """TF-IDF rows of damped counts, in the columns that two or more nodes share."""
     rows = sparse.csr_array(counts, dtype=np.float32, copy=True)
     rows.sum_duplicates()
     rows.data = np.arcsinh(np.nan_to_num(rows.data, posinf=0, neginf=0))
     rows.eliminate_zeros()
     users = np.bincount(rows.indices, minlength=rows.shape[1])
     shared = np.argsort(-users, kind="stable")[: np.clip((users > 1).sum(), 1, _MOST_WORDS)]
-    rows = rows[:, shared] @ sparse.diags_array(np.log((2 + rows.shape[0]) / (1 + users[shared])))
-    return unit_sparse_rows(rows)
+    return tf_idf(rows[:, shared])
 
 
 def _space(graph: Graph, name: str, rows: Any, by_angle: bool, seed: int) -> Space:
