@@ -47,7 +47,7 @@ def run(data):
     for name in chosen:
         (KEPT / f"{name}.json").unlink(missing_ok=True)
     methods(names := [name for name in lw.methods()["name"] if name in chosen or not chosen])
-    table = Table("In brief: sparse / slowest", "method", *(f"{m:,}" for m in SIZES[1:]), "GB")
+    table = Table("In brief: sparse / slowest", "method", *(f"{m:,}" for m in SIZES), "GB")
     for name in names:
         table.row(name, *brief(kept(name, method_cells)))
     commands([name for name in COMMANDS if name in chosen or not chosen])
@@ -163,17 +163,17 @@ def methods(names):
             table.row(name, "sparse, as a command", shown(cells["command"]), *[""] * 6)
 
 
-def brief(cells, places=(1, 2, 3)):
+def brief(cells):
     """At each size, the sparse graph's seconds and the slowest kind's; then the most memory."""
     texts, peak = [], 0
-    for place in places:
+    for place in range(len(SIZES)):
         sparse, *_ = own = [(cells[kind][place:] or [{}])[0] for kind in KINDS]
         done = [cell for cell in own if "spent" in cell]
         peak = max([peak, *(cell["gigabytes"] for cell in done)])
         worst = max(done, key=total, default=sparse)
         worst = next((cell for cell in own if "stopped" in cell), worst)
-        texts.append(" / ".join(dict.fromkeys(shown(c) if c else "-" for c in (sparse, worst))))
-    return *texts, f"{peak:.1f}"
+        texts.append(" / ".join(dict.fromkeys(map(shown, (sparse, worst)))) if sparse else "-")
+    return *texts, f"{peak:.1f}" if peak else "-"
 
 
 def commands(names):
