@@ -9,6 +9,7 @@ from linkwise.sampling.folds import horizon
 from linkwise.sampling.temporal import written
 from linkwise.text import count
 
+_DAY = 86_400
 _CLEAR_LEAD = 3.0
 """The standard errors by which held-out predictions must beat chance to be called better."""
 
@@ -33,11 +34,9 @@ def expectation(graph: Graph, scores: Floats, missing: float) -> str:
     start = f"Expect about {_rounded(scores.sum())} of these {count(len(scores), 'pair')}"
     share = f"{_rounded(100 * scores.mean())}%"
     if not missing:
-        end = sum(horizon(graph))
         return (
-            f"{start} to link ({share}) by {written(graph, round(end) if graph.dated else end)}, "
-            "or by the time that you named (--at). For links that exist but were not observed, "
-            "give --missing."
+            f"{start} to link ({share}) by {_horizon(graph)}, or by any time that you named "
+            "(--at). For links that exist but were not observed, give --missing."
         )
     if graph.relations is None and not len(graph.unknown):
         absent = graph.n_edges * missing / (1 - missing)
@@ -47,6 +46,14 @@ def expectation(graph: Graph, scores: Floats, missing: float) -> str:
         f"{start} to be real ({share}), if {100 * missing:g}% of the real links are missing "
         "(--missing)."
     )
+
+
+def _horizon(graph: Graph) -> str:
+    now, length = horizon(graph)
+    step = 10.0 ** np.floor(np.log10(length / 100))
+    if graph.dated:
+        step = _DAY if length > 10 * _DAY else 1
+    return written(graph, round((now + length) / step) * step)
 
 
 def _rounded(value: float) -> str:

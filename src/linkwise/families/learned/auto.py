@@ -82,7 +82,10 @@ class Auto(Method):
         return replace(self, missing=_USUALLY_MISSING).fit(model.graph)
 
     def outlook(self, graph: Graph, state: State, scores: Floats) -> str:
-        return doubt(state) or expectation(graph, scores, float(state["missing"][0]))
+        expected = expectation(graph, scores, float(state["missing"][0]))
+        if doubt(state) and len(state["kinds"]) > 1:  # The list may be one relation's.
+            return f"{expected} For links of any relation: {doubt(state)}"
+        return doubt(state) or expected
 
     def _learn(self, graph: Graph, known: Traits, relation: int | None) -> State:
         wanted = of_relation(graph, relation)
