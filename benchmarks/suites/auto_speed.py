@@ -17,6 +17,7 @@ from linkwise.sampling.splits import random_split
 
 REAL = ["seal-NS", "jazz", "seal-Yeast", "ca-AstroPh", "com-DBLP", "actor-movie", "ogbl-ddi"]
 SIZES = [100_000, 1_000_000]
+CHECKED = 10_000
 
 
 def run(data):
@@ -40,7 +41,7 @@ def real(data, names=REAL):
         for name in names:
             path, bipartite = edges_path(data, name), name == "actor-movie"
             links = lw.read(path, bipartite=bipartite).n_edges
-            turns = range(3 if links < 1e5 else 1)
+            turns = range(2 if links < 1e5 else 1)
             seconds, memory = min(
                 predict(path, folder, *["--bipartite"] * bipartite) for _ in turns
             )
@@ -56,7 +57,7 @@ def efforts(data, name="seal-Yeast"):
 
 
 def generated(kinds=("LFR", "BA"), sizes=SIZES):
-    """A further tenth of the links is generated and hidden, so that the lists can be checked."""
+    """Some further links are generated and hidden, so that a sample of lists can be checked."""
     table = Table(
         "Generated networks, from CSV to Parquet",
         *("network", "nodes", "links", "seconds", "GB", "recall@10", "best simple"),
@@ -69,8 +70,10 @@ def generated(kinds=("LFR", "BA"), sizes=SIZES):
                 split.train.to_frame().write_csv(path := Path(folder) / "edges.csv")
                 seconds, memory = predict(path, folder)
                 listed = pl.read_parquet(Path(folder) / "links.parquet")
-            ours = hits(split, *listed[:, :2].to_numpy().T).sum() / askers(split)[1]
-            simple = max(recall(lw.fit(split.train, name), split) for name in SIMPLE)
+            sources, places = askers(split, CHECKED)
+            pairs = listed.filter(pl.col("source").is_in(sources.tolist()))[:, :2].to_numpy()
+            ours = hits(split, *pairs.T).sum() / places
+            simple = max(recall(lw.fit(split.train, name), split, CHECKED) for name in SIMPLE)
             sizes_of = f"{n:,}", f"{split.train.n_edges:,}"
             table.row(kind, *sizes_of, f"{seconds:.0f}", f"{memory:.1f}", ours, simple)
 
