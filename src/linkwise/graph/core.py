@@ -120,6 +120,10 @@ class Graph:
         """The same nodes with only the flagged records."""
         return self.replace(records=self.records.take(keep), n_rows=int(keep.sum()))
 
+    def of_relation(self, relation: int | None) -> Self:
+        """The same nodes with only one relation's records; with all of them for ``None``."""
+        return self if relation is None else self.keep_records(self.records.in_relation(relation))
+
     def without_links(self, links: Array) -> Self:
         """The same nodes without any record of these links, given by number or by flag."""
         dropped = np.zeros(self.n_edges + 1, np.bool_)  # the last entry serves loops

@@ -33,6 +33,12 @@ class Records:
         """The rows that are flagged or listed."""
         return type(self)(**{name: column[rows] for name, column in self.columns().items()})
 
+    def in_relation(self, relation: int | None) -> Flags:
+        """Whether each row is of this relation. Every row is of ``None``."""
+        if relation is None:
+            return np.ones(len(self), np.bool_)
+        return np.asarray(self.relation == relation)
+
     def __add__(self, other: Self) -> Self:
         """The rows of both, which must have the same columns."""
         joined = {k: np.concatenate([v, vars(other)[k]]) for k, v in self.columns().items()}
@@ -112,3 +118,10 @@ class Links:
 def pair_keys(sources: Array, targets: Array) -> Offsets:
     """One integer per pair of positions, which sorts as the pairs do."""
     return (sources.astype(np.int64) << 32) | targets
+
+
+def among_keys(keys: Offsets, known: Offsets) -> Flags:
+    """Whether each key occurs in ``known``, which is sorted."""
+    if not len(known):
+        return np.zeros(len(keys), np.bool_)
+    return known[np.searchsorted(known, keys).clip(max=len(known) - 1)] == keys

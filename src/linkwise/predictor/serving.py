@@ -54,10 +54,8 @@ class Served(cluster.Parcel):
     def barred(self, relation: int | None) -> Adjacency:
         """The known links, or those of one relation, and the known non-links."""
         if relation not in self._barred:
-            graph = known = self.graph
-            if relation is not None:
-                known = graph.keep_records(np.asarray(graph.records.relation == relation))
-            lists = known.adjacency("out")
+            graph = self.graph
+            lists = graph.of_relation(relation).adjacency("out")
             if len(graph.non_links):
                 lists += graph.pair_lists(graph.non_links.source, graph.non_links.target)
             self._barred[relation] = lists

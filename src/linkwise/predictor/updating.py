@@ -13,7 +13,7 @@ from linkwise.graph import Graph
 from linkwise.graph.build import rows_by_position
 from linkwise.graph.labels import MISSING, Labels, as_text
 from linkwise.graph.nodes import NodeIndex
-from linkwise.graph.records import Records, pair_keys
+from linkwise.graph.records import Records, among_keys, pair_keys
 from linkwise.predictor.model import Model
 
 
@@ -51,7 +51,7 @@ def _without(graph: Graph, pairs: Any) -> Graph:
 def _among(rows: Records, others: Records) -> Flags:
     """Whether each row's pair occurs in ``others``, which are sorted."""
     keys, known = (pair_keys(records.source, records.target) for records in (rows, others))
-    return np.append(known, -1)[np.searchsorted(known, keys)] == keys
+    return among_keys(keys, known)
 
 
 def joined(old: Graph, new: Graph) -> Graph:

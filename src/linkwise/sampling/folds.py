@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkwise.arrays import Array, Floats
+from linkwise.arrays import Floats
 from linkwise.graph import Adjacency, Graph
 from linkwise.graph.records import Records
 from linkwise.streams import generator
@@ -39,10 +39,6 @@ def fold_count(links: int, enough: int = _ENOUGH_LINKS) -> int:
     return int(np.clip(round(FOLDS * enough / links), 1, min(FOLDS, links)))
 
 
-def of_relation(graph: Graph, relation: int | None) -> Graph:
-    return graph if relation is None else graph.keep_records(_rows_of(graph, relation))
-
-
 def random_fold(
     graph: Graph, fold: int, seed: int, relation: int | None = None, chill: bool = False
 ) -> Fold:
@@ -51,7 +47,7 @@ def random_fold(
     With ``chill`` a few nodes lose all their links, unless many do so by chance. They show what
     links a node that has none is likely to lack.
     """
-    wanted, rounds = of_relation(graph, relation), divmod(fold, FOLDS)
+    wanted, rounds = graph.of_relation(relation), divmod(fold, FOLDS)
     links, degree = Records(wanted.links.source, wanted.links.target), wanted.adjacency().degree
     hide = np.zeros(len(links) + 1, np.bool_)  # the last entry serves loops
     hide[generator(seed, "folds", rounds[0]).permutation(len(links))[rounds[1] :: FOLDS]] = True
@@ -61,14 +57,14 @@ def random_fold(
         hide[:-1] |= chilled[links.source] | chilled[links.target]
         exposure[chilled] = degree[degree > 0].mean()
     keep = np.ones(len(graph.records), np.bool_)
-    keep[_rows_of(graph, relation)] = ~hide[wanted.links.of_records()]
+    keep[graph.records.in_relation(relation)] = ~hide[wanted.links.of_records()]
     return Fold(graph.keep_records(keep), links.take(hide[:-1]), _taken(wanted), share, exposure)
 
 
 def whole_fold(graph: Graph, relation: int | None = None) -> Fold:
     """Hide nothing. What is left to draw are the observed pairs that may yet be links."""
     absent, none = graph.non_links, np.empty(0, np.int32)
-    taken = _taken(of_relation(graph, relation))
+    taken = _taken(graph.of_relation(relation))
     taken += graph.pair_lists(absent.source, absent.target)
     return Fold(graph, Records(none, none), taken, 0.0, np.ones(graph.n_nodes))
 
@@ -98,22 +94,16 @@ def horizon(graph: Graph) -> tuple[float, float]:
 
 def later_fold(graph: Graph, start: float, end: float, relation: int | None = None) -> Fold:
     """Hide all from ``start`` on, and ask for the links that are new before ``end``."""
-    times, rows = graph.records.time, _rows_of(graph, relation)
+    times, rows = graph.records.time, graph.records.in_relation(relation)
     assert times is not None
     past, through = graph.keep_records(times < start), graph.keep_records(rows & (times < end))
     links = Records(through.links.source, through.links.target)
-    new = ~of_relation(past, relation).adjacency("out").contains(links.source, links.target)
+    new = ~past.of_relation(relation).adjacency("out").contains(links.source, links.target)
     growth = np.count_nonzero(times < end) / len(past.records) - 1
     # Nodes that are yet to come take part only if the graph itself lists some such.
     present = (past.adjacency().degree > 0) | (graph.adjacency().degree + graph.loops == 0).any()
     hidden = links.take(new & present[links.source] & present[links.target])
     return Fold(past, hidden, _taken(through), 0.0, present * np.sqrt(growth / HORIZON))
-
-
-def _rows_of(graph: Graph, relation: int | None) -> Array:
-    if relation is None:
-        return np.ones(len(graph.records), np.bool_)
-    return np.asarray(graph.records.relation == relation)
 
 
 def _taken(graph: Graph) -> Adjacency:

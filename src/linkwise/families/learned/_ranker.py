@@ -8,7 +8,7 @@ from typing import final
 import numpy as np
 from scipy.special import expit
 
-from linkwise.arrays import Flags, Floats, Nodes, Singles
+from linkwise.arrays import Floats, Nodes, Singles
 from linkwise.errors import InputError, OptionError
 from linkwise.families.learned._checking import STRAIGHT, bent, level
 from linkwise.families.learned._features import Features
@@ -16,10 +16,10 @@ from linkwise.families.learned._features.links import ABSENT
 from linkwise.families.learned._network import Network
 from linkwise.families.learned._retrieval import Retriever
 from linkwise.families.learned._trees import Trees
-from linkwise.graph.records import Records, pair_keys
+from linkwise.graph.records import among_keys, pair_keys
 from linkwise.kernels.selection import Lists, Mask
 from linkwise.predictor import Scorer, State
-from linkwise.sampling.folds import horizon, of_relation, whole_fold
+from linkwise.sampling.folds import horizon, whole_fold
 from linkwise.sampling.training import MODELS, draw
 from linkwise.streams import generator
 
@@ -51,7 +51,9 @@ class Ranker(Scorer):
         self.sources_per_chunk = 1 + 2 * self.pairs_per_chunk // self._candidates
         self._horizons = 1.0
         graph = features.graph
-        self._unknown, self._absent = map(_keys, (graph.unknown, graph.non_links))
+        self._unknown, self._absent = (
+            pair_keys(pairs.source, pairs.target) for pairs in (graph.unknown, graph.non_links)
+        )
         self._unobserved = -np.log(missing or 1)  # Of a pair never observed, every link is missing.
         if missing:
             self._shift += self._level(missing)
@@ -120,7 +122,7 @@ class Ranker(Scorer):
         A fold lacks more links than the graph, and how that changes the odds depends on the graph.
         """
         features = self._features
-        links = of_relation(features.graph, features.relation).n_edges
+        links = features.graph.of_relation(features.relation).n_edges
         fold, size = (
             whole_fold(features.graph, features.relation),
             np.clip(8 * links, *_LEVEL_DRAWS),
@@ -139,11 +141,8 @@ class Ranker(Scorer):
         if not self._features.graph.directed:
             sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
         keys = pair_keys(sources, targets)
-
-        def among(listed: Floats) -> Flags:
-            return listed[np.searchsorted(listed, keys)] == keys
-
-        return self._unobserved * among(self._unknown) + _RULED_OUT * among(self._absent)
+        unknown, absent = among_keys(keys, self._unknown), among_keys(keys, self._absent)
+        return self._unobserved * unknown + _RULED_OUT * absent
 
     def _log_odds(self, learned: Floats) -> Floats:
         """Calibrated, and for the length of time asked, over which links come at a steady rate."""
@@ -152,8 +151,3 @@ class Ranker(Scorer):
             return log_odds
         expected = np.maximum(np.logaddexp(0, log_odds) * self._horizons, 1e-300)
         return expected + np.log(-np.expm1(-expected))
-
-
-def _keys(pairs: Records) -> Floats:
-    """Sorted, and closed by one that no pair reaches."""
-    return np.append(pair_keys(pairs.source, pairs.target), np.iinfo(np.int64).max)

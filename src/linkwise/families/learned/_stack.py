@@ -18,6 +18,10 @@ _METHODS = (
 """Each with the reason that it gives, and the most links, over all its fits, that it is given."""
 
 
+def none() -> Flags:
+    return np.zeros(len(_METHODS), np.bool_)
+
+
 def chosen(graph: Graph, folds: int) -> Flags:
     """Which of the methods serve this graph, in the time that there is."""
 

@@ -17,7 +17,7 @@ from linkwise.families.learned._outlook import doubt, expectation
 from linkwise.families.learned._ranker import Ranker
 from linkwise.graph import Graph
 from linkwise.predictor import Method, Model, Scorer, State, option
-from linkwise.sampling.folds import FOLDS, Fold, later_fold, of_relation, periods, random_fold
+from linkwise.sampling.folds import FOLDS, Fold, later_fold, periods, random_fold
 
 _USUALLY_MISSING = 0.1
 
@@ -60,7 +60,7 @@ class Auto(Method):
             return Ranker(features, state, for_relation)
 
         def for_relation(relation: int) -> Ranker:
-            if not of_relation(graph, relation).n_edges:
+            if not graph.of_relation(relation).n_edges:
                 raise InputError("That relation has no links between different nodes.")
             with threads.single_blas():
                 own = self._learn(graph, known, relation)
@@ -88,7 +88,7 @@ class Auto(Method):
         return doubt(state) or expected
 
     def _learn(self, graph: Graph, known: Traits, relation: int | None) -> State:
-        wanted = of_relation(graph, relation)
+        wanted = graph.of_relation(relation)
         effort = effort_for(self.effort, graph, wanted.n_edges)
         folds = self._later_folds(graph, effort, relation)
         effort = effort.for_forecast(graph.n_nodes) if folds else effort
@@ -110,12 +110,12 @@ class Auto(Method):
         state = {
             "plan": np.array(plan),
             "kinds": relation_kinds(graph, relation),
-            "stack": _stack.chosen(wanted, len(folds)) & (self.effort == "best"),
+            "stack": _stack.chosen(wanted, len(folds)) if self.effort == "best" else _stack.none(),
             "candidates": np.array([effort.candidates]),
         }
 
         def describe(rest: Graph) -> Features:
-            own = _stack.refitted(of_relation(rest, relation), state, self.seed)
+            own = _stack.refitted(rest.of_relation(relation), state, self.seed)
             return self._features(rest, own, known, relation)
 
         examples, weights, start, cold = gather(
@@ -149,7 +149,7 @@ class Auto(Method):
     ) -> Features:
         plan = Plan(*map(int, state["plan"]))
         features = Features(graph, plan, known, state["kinds"], relation, self.seed)
-        features.add(_stack.blocks(of_relation(graph, relation), state, self.seed))
+        features.add(_stack.blocks(graph.of_relation(relation), state, self.seed))
         return features
 
 

@@ -15,7 +15,6 @@ from linkwise.families.learned._features.blocks import Block, Pairs, Paths, Rows
 from linkwise.families.learned._features.traits import Traits
 from linkwise.graph import Adjacency, Graph
 from linkwise.kernels.communities import louvain
-from linkwise.sampling.folds import of_relation
 from linkwise.sampling.training import Guide, affinities
 from linkwise.streams import generator
 
@@ -55,7 +54,7 @@ class Features:
     ) -> None:
         if not (0 < plan.budget <= 1e6 and 0 < plan.width <= 1e3 and plan.communities < 10):
             raise InputError("The model's settings are damaged.")
-        n, lists, wanted = graph.n_nodes, graph.adjacency(), of_relation(graph, relation)
+        n, lists, wanted = graph.n_nodes, graph.adjacency(), graph.of_relation(relation)
         paths = Paths(n, max(n, _WIDEST_SPACE, times.moment_count(graph) * plan.times))
         blocks = structure.structure(lists, plan.budget, plan.width, seed)
         if relation is not None:

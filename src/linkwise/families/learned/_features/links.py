@@ -21,7 +21,6 @@ from linkwise.families.learned._features.blocks import (
 from linkwise.families.learned._features.global_view import spectrum
 from linkwise.graph import Adjacency, Graph
 from linkwise.graph.core import Direction
-from linkwise.sampling.folds import of_relation
 from linkwise.streams import generator
 
 DIRECTION = "direction of nearby links"
@@ -136,7 +135,7 @@ def relation_kinds(graph: Graph, relation: int | None) -> Array:
     nodes most, and the rarest share the last kind."""
     if graph.relations is None or graph.records.relation is None:
         return np.empty(0, np.int64)
-    records, near = graph.records, of_relation(graph, relation).adjacency().degree > 0
+    records, near = graph.records, graph.of_relation(relation).adjacency().degree > 0
     touches = near[records.source].astype(float) + near[records.target]
     counts = np.bincount(graph.records.relation, touches, len(graph.relations))
     if relation is not None:
