@@ -113,6 +113,8 @@ def test_limit_on_a_sheets_extent(tmp_path):
         ("graph [" + " a [" * 200, "nesting"),
         (gzip.compress(gzip.compress(gzip.compress(gzip.compress(TEXT)))), "3 times over"),
     ],
+    # Compressed bytes hold the time, and every worker must collect the same ids.
+    ids=["pajek", "sparse-matrix", "dense-matrix", "entities", "xml-depth", "gml-depth", "gzip"],
 )
 def test_other_limits(file, content, message):
     with pytest.raises(lw.InputError, match=message):
