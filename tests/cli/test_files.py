@@ -108,3 +108,24 @@ def test_a_dash_is_standard_output(cli, file):
 def test_a_slip_does_not_wait_for_the_fit(cli, file, monkeypatch, slip):
     monkeypatch.setattr(lw.Jaccard, "fit", None)
     assert cli("predict", file(EDGES), "-m", "jaccard", *slip).status == 1
+
+
+def test_a_model_replaces_only_a_model(cli, file):
+    edges, data, model = file(EDGES), file("a,b\n", "other.csv"), file("", "model.bin")
+    outcome = cli("fit", edges, "-m", "jaccard", "-o", data)
+    assert "not a model, and would be lost" in outcome.err
+    with pytest.raises(lw.InputError, match="would be lost"):
+        lw.fit(edges, "jaccard").save(data)
+    assert data.read_text() == "a,b\n"
+    for method in ("jaccard", "cosine"):
+        assert cli("fit", edges, "-m", method, "-o", model).status == 0
+    assert lw.load(model).method.name == "cosine"
+
+
+def test_a_split_replaces_only_a_split(cli, file, tmp_path):
+    edges, nodes = file(EDGES), file("id,age\na,4\n", "nodes.csv")
+    assert "would be lost" in cli("split", edges, "-o", tmp_path).err
+    assert nodes.read_text() == "id,age\na,4\n"
+    nodes.unlink()
+    for seed in (1, 2):
+        assert cli("split", edges, "-o", tmp_path, "--test-share", 0.3, "--seed", seed).status == 0

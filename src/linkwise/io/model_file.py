@@ -9,6 +9,7 @@ import json
 import math
 import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -54,10 +55,21 @@ _TAGGED: dict[str, tuple[type, Any, Any]] = {
 """The values that JSON lacks, each with its way there and back."""
 
 
+def check_replaceable(path: Path) -> None:
+    """A model may have any name, so a slip of the keyboard could put it in place of data."""
+    if path.suffix == ".lw" or not path.is_file() or not path.stat().st_size:
+        return
+    with suppress(*DAMAGE), zipfile.ZipFile(path) as archive:
+        if MODEL_MEMBER in archive.namelist():
+            return
+    raise InputError(f"{path} is not a model, and would be lost. Name a file such as model.lw.")
+
+
 def save(model: Model, path: FilePath) -> None:
+    check_replaceable(path := Path(path).expanduser())
     members = _members_of(model)
     members = itertools.chain([next(members)], members)  # a refusal comes before the draft
-    with replacing(Path(path).expanduser()) as draft, zipfile.ZipFile(draft, "w") as archive:
+    with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         for member, content in members:
             archive.writestr(zipfile.ZipInfo(member), content)  # without the time of writing
 

@@ -14,6 +14,9 @@ from linkwise.cli import options
 @options.run_options
 def command(graph: options.GraphSource, choice: options.MethodChoice, output: Path) -> None:
     """Fit a method to GRAPH and save it. The file then stands in for GRAPH in any command."""
+    from linkwise.io.model_file import check_replaceable
+
+    check_replaceable(output)
     _, fit = choice.open(graph)
     model = fit()
     model.save(output)

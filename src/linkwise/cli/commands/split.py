@@ -7,6 +7,7 @@ import click
 from linkwise import interrupts, progress
 from linkwise.cli import options
 from linkwise.cli.protocol_options import RECIPE, ProtocolChoice, protocol_options, recipe
+from linkwise.errors import InputError
 
 
 @click.command("split")
@@ -36,6 +37,11 @@ def command(graph: options.GraphSource, protocol: ProtocolChoice, folder: Path) 
     if folder.is_dir():
         for name in [RECIPE, *(f"{table}.csv" for table in TABLES)]:
             check_destination(folder / name, click.get_current_context().meta["inputs"])
+            if (folder / name).exists() and not (folder / RECIPE).exists():
+                raise InputError(
+                    f"{folder / name} is not from an earlier split, and would be lost. "
+                    "Name a new folder."
+                )
     trial = plan.trials(graph.read().graph)[0]
     frames = dict(tables(trial))
 
