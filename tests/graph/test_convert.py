@@ -125,3 +125,67 @@ import sys, numpy, linkwise as lw
 lw.Graph([(1, 2)]), lw.Graph(numpy.eye(5)).to_scipy(), lw.read({str(file("a,b"))!r})
 print(*{{"networkx", "igraph", "pandas", "pyarrow", "fastexcel"}} & set(sys.modules))"""
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b""
+
+
+TRIANGLE = {"a": list("xyz"), "b": list("yzx")}
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        pd.DataFrame({"id": [1, 2, 3]} | TRIANGLE),
+        pd.DataFrame(TRIANGLE, index=[7, 2, 5]).reset_index(),
+        pl.DataFrame(TRIANGLE).with_row_index(),
+        pd.DataFrame(TRIANGLE).assign(n=1).groupby(["a", "b"]).sum(),
+        [(a, "knows", b) for a, b in zip(*TRIANGLE.values(), strict=True)],
+        nx.cycle_graph("xyz").edges,
+    ],
+    ids=["id", "reset_index", "with_row_index", "groupby", "triples", "networkx"],
+)
+def test_the_ends_of_an_object_are_found_as_in_a_file(data):
+    graph = lw.Graph(data)
+    assert (graph.labels, graph.n_edges) == (list("xyz"), 3)
+
+
+def test_doubtful_columns_of_a_frame_are_not_guessed_in_silence(capsys):
+    with pytest.raises(lw.InputError, match="'year' and 'a', or 'a' and 'b'"):
+        lw.Graph(pd.DataFrame({"year": [2001, 2001, 2003]} | TRIANGLE))
+    lw.Graph([("a", "b", 2.0), ("b", "c", 3.0)])
+    assert "column 3 is not used" in capsys.readouterr().err
+
+
+def test_networkx_edges_keep_their_data():
+    network = nx.karate_club_graph()
+    assert rows(lw.Graph(network.edges(data=True))) == rows(lw.Graph(network))
+
+
+@pytest.mark.parametrize("left", [[1, 1, 2, 3], list("aabc")], ids=["numbers", "text"])
+def test_a_crosstab_is_a_matrix(left):
+    right = [1, 2, 2, 9]
+    table = pd.crosstab(pd.Series(left), pd.Series(right))
+    assert rows(lw.Graph(table, bipartite=True)) == list(zip(left, right, strict=True))
+    with pytest.raises(lw.InputError, match="bipartite=True"):
+        lw.Graph(table)
+
+
+def test_a_header_alone_may_name_a_frames_matrix():
+    frame = pd.DataFrame(nx.to_numpy_array(nx.path_graph(4)), columns=list("abcd"))
+    assert rows(lw.Graph(frame)) == [("a", "b"), ("b", "c"), ("c", "d")]
+
+
+def test_columns_of_two_types_do_not_split_a_node():
+    with pytest.raises(lw.InputError, match="the number 2, and another the text '2'"):
+        lw.Graph(pd.DataFrame({"source": [1, 2], "target": ["2", "x"]}))
+    with pytest.raises(lw.InputError, match="one type"):
+        lw.Graph([(1, 2)], nodes=pl.DataFrame({"id": ["1", "2"], "age": [5, 6]}))
+
+
+def test_the_labels_of_a_node_frame_are_found_by_the_links(capsys):
+    people = pd.DataFrame({"id": [7, 8, 9], "team": list("ppq"), "who": list("zyx")})
+    graph = lw.Graph(pl.DataFrame(TRIANGLE), nodes=people)
+    assert graph.attributes.to_dict(as_series=False) == {"id": [9, 8, 7], "team": list("qpp")}
+    by_row = lw.Graph([(0, 1), (1, 2)], nodes=pd.DataFrame({"age": [30, 40, 50]}))
+    assert (by_row.labels, by_row.attributes["age"].to_list()) == ([0, 1, 2], [30, 40, 50])
+    assert not capsys.readouterr().err
+    lw.Graph([("a", "b")], nodes=people)
+    assert "in none of the links" in capsys.readouterr().err

@@ -1,5 +1,6 @@
 """From a table of labelled links to positions: the checks that every source of links passes."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,8 @@ def index_nodes(
             sides.append(_listed_on_right(nodes, lefts, rights))
             lefts.append(column.gather(np.flatnonzero(~sides[-1])))
             rights.append(column.gather(np.flatnonzero(sides[-1])))
+        _check_types(lefts)
+        _check_types(rights)
         left, (sources, *at_left) = Labels.factorize(lefts)
         right, (targets, *at_right) = Labels.factorize(rights)
         index, targets = NodeIndex(left, right), targets + len(left)
@@ -34,6 +37,7 @@ def index_nodes(
         for at, on_right, in_left, in_right in zip(rows, sides, at_left, at_right, strict=True):
             at[~on_right], at[on_right] = in_left, in_right + len(left)
     else:
+        _check_types([source, target, *listed])
         labels, (sources, targets, *rows) = Labels.factorize([source, target, *listed])
         index = NodeIndex(labels)
     for column, at in zip(listed, rows, strict=True):
@@ -43,6 +47,18 @@ def index_nodes(
                 f"The node table lists {twice!r} more than once. Keep one row per node."
             )
     return index, sources, targets, rows
+
+
+def _check_types(columns: list[pl.Series]) -> None:
+    """A library that reads a table types each column for itself, which can split a node in two."""
+    for numbers, texts in itertools.permutations(columns, 2):
+        if numbers.dtype == pl.Int64 and texts.dtype == pl.String:
+            both = numbers.filter(numbers.cast(pl.String).is_in(texts.implode()))
+            if len(both):
+                raise InputError(
+                    f"One column of labels has the number {both[0]}, and another the text "
+                    f"'{both[0]}'. Give them one type, or they would be two nodes."
+                )
 
 
 def _listed_on_right(nodes: pl.DataFrame, lefts: list[pl.Series], rights: list[pl.Series]) -> Any:

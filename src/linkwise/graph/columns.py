@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any
 
 import numpy as np
@@ -116,7 +116,7 @@ def assign_roles(names: Sequence[str], asked: Asked, last: Collection[str] = ())
     """
     roles = named_roles(names, asked)
     free = [name for name in names if name not in roles.values()]
-    free.sort(key=lambda name: name in last)
+    free.sort(key=lambda name: name in last or not name or name.startswith("Unnamed: "))
     for end in ("source", "target"):
         if end not in roles:
             if not free:
@@ -168,7 +168,8 @@ def as_columns(data: Any) -> dict[str, Any]:
         if len({len(column) for column in data.values()}) > 1:
             raise InputError("The columns differ in length.")
         return {str(name): column for name, column in data.items()}
-    if isinstance(data, str | bytes | Mapping) or not isinstance(data, Iterable):
+    keyed = isinstance(data, Mapping) and not isinstance(data, Set)  # networkx's edges are both
+    if keyed or isinstance(data, str | bytes) or not isinstance(data, Iterable):
         raise InputError(
             f"Expected pairs, an array of two columns or a data frame, not {type(data).__name__}."
             + " Open a file with linkwise.read." * isinstance(data, str | os.PathLike)
@@ -182,6 +183,9 @@ def as_columns(data: Any) -> dict[str, Any]:
         if len(row) != len(rows[0]):
             raise InputError(f"Row {number} is {row!r}, but row 1 has {len(rows[0])} entries.")
     columns = list(zip(*rows, strict=True)) if rows else [(), ()]
+    if len(columns) == 3 and all(isinstance(cell, Mapping) for cell in columns[2]):
+        values = {str(name): column for name, column in by_key(columns[2]).items()}
+        return values | {"source": columns[0], "target": columns[1]}  # as from edges(data=True)
     return {str(number): column for number, column in enumerate(columns, 1)}
 
 

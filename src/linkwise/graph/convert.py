@@ -7,11 +7,13 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from linkwise import progress
 from linkwise.errors import InputError
 from linkwise.graph import columns as frames
+from linkwise.graph import ends
 from linkwise.graph.columns import Asked
 from linkwise.graph.edge_table import EdgeTable, Network, as_values, role_column
-from linkwise.graph.labels import as_series
+from linkwise.graph.labels import as_series, as_text
 
 _WIDEST_EDGE_LIST = 4
 
@@ -41,14 +43,9 @@ def edge_table(data: Any, asked: Asked, bipartite: bool) -> EdgeTable:
     elif "igraph" in libraries and hasattr(data, "vs"):
         network = _from_igraph(data)
     elif frames.is_pandas(data) and not named and _is_labelled_matrix(data, bipartite):
-        data = data if bipartite else data[data.index]
-        labels = [as_series(frames.from_pandas(axis)) for axis in data.axes]
-        network = Network.from_matrix(data.to_numpy(float, na_value=0), bipartite, labels)
+        network = _from_labelled_matrix(data, bipartite)
     else:
-        columns = frames.as_columns(data)
-        unnamed = [name for name in columns if not name or name.startswith("Unnamed: ")]
-        roles = frames.assign_roles(list(columns), asked, unnamed)
-        return EdgeTable({role: role_column(columns[name], role) for role, name in roles.items()})
+        return _from_columns(data, asked, bipartite)
     return network.edge_table(asked, bipartite)
 
 
@@ -61,16 +58,58 @@ def _is_matrix(array: Any, bipartite: bool) -> bool:
     return bool(plain or np.array_equal(array, array.T) or (height == width and not array.trace()))
 
 
+def _from_columns(data: Any, asked: Asked, bipartite: bool) -> EdgeTable:
+    if frames.is_pandas(data) and data.index.nlevels > 1 and all(data.index.names):
+        # The pairs are the index, as after a groupby.
+        data = data.reset_index([name for name in data.index.names if name not in data.columns])
+    columns = frames.as_columns(data)
+    names = list(columns)
+    if len(names) > 2 and ends.by_position(names, asked):
+        header = None if names[0] == "1" else names
+        cells = {name: as_values(column[: ends.SAMPLE]) for name, column in columns.items()}
+        sample = pl.DataFrame({name: as_text(column) for name, column in cells.items()})
+        roles = ends.link_roles(sample, header, asked)
+        roles |= {} if bipartite else ends.other_ends(sample, header, roles)
+        unused = [name for name in names if name not in roles.values()]
+        if note := ends.guess_note(roles, unused, header, guessed=True):
+            progress.note(note[0].upper() + note[1:])
+    else:
+        roles = frames.assign_roles(names, asked)
+    found = {role: role_column(columns[name], role) for role, name in roles.items()}
+    return EdgeTable(found, names=roles)
+
+
 def _is_labelled_matrix(frame: Any, bipartite: bool) -> bool:
     if not all(dtype.kind in "biuf" for dtype in frame.dtypes):
         return False
     if "source" in frames.recognised([str(name) for name in frame.columns]):
         return False
+    first_two = frame.iloc[:, :2].to_numpy(float, na_value=0)
+    mostly_empty = frame.shape[1] > 2 and 2 * np.count_nonzero(first_two) < first_two.size
+    if frame.columns.name is not None or mostly_empty:  # A crosstab or a pivot names its columns.
+        return True
     if frame.index.dtype.kind in "iu":
         square = frame.index.equals(frame.columns) and frame.shape[1] > 2
         return square and _is_matrix(frame.to_numpy(float, na_value=0), False)
-    same = len(frame.index) == len(frame.columns) and set(frame.index) == set(frame.columns)
-    return same or (bipartite and frame.index.dtype.kind == "O")
+    return _same_labels(frame) or (bipartite and frame.index.dtype.kind == "O")
+
+
+def _same_labels(frame: Any) -> bool:
+    return len(frame.index) == len(frame.columns) and set(frame.index) == set(frame.columns)
+
+
+def _from_labelled_matrix(frame: Any, bipartite: bool) -> Network:
+    if not bipartite and _same_labels(frame):
+        frame = frame[frame.index]
+    elif not bipartite and list(frame.index) == list(range(frame.shape[1])):
+        frame = frame.set_axis(frame.columns)  # Only the header names the nodes.
+    elif not bipartite:
+        raise InputError(
+            "The frame is a matrix whose rows and columns have different labels. If they are two "
+            "kinds of node, pass bipartite=True; otherwise pass a frame with a row per link."
+        )
+    labels = [as_series(frames.from_pandas(axis)) for axis in frame.axes]
+    return Network.from_matrix(frame.to_numpy(float, na_value=0), bipartite, labels)
 
 
 def _attributes(rows: Sequence[Mapping[Any, Any]]) -> dict[str, pl.Series]:
@@ -100,35 +139,13 @@ def _from_igraph(graph: Any) -> Network:
     labels = attributes.pop("name", range(graph.vcount()))
     if len(set(labels)) < len(labels):
         raise InputError("Two vertices have the same 'name'. Make names distinct, or delete them.")
-    ends = np.array(graph.get_edgelist(), np.int64).reshape(-1, 2)
+    pairs = np.array(graph.get_edgelist(), np.int64).reshape(-1, 2)
     return Network(
         as_series(labels),
-        ends[:, 0],
-        ends[:, 1],
+        pairs[:, 0],
+        pairs[:, 1],
         graph.is_directed(),
         {name: as_values(column) for name, column in attributes.items()},
         {name: as_values(graph.es[name]) for name in graph.es.attributes()},
-        np.full(len(ends), not graph.is_directed()),
+        np.full(len(pairs), not graph.is_directed()),
     )
-
-
-def node_table(nodes: Any) -> pl.DataFrame:
-    """A list of labels or a frame of nodes, with the labels in the first column."""
-    if isinstance(nodes, str) or (not hasattr(nodes, "__iter__") and not frames.is_frame(nodes)):
-        raise InputError(
-            f"nodes= takes labels or a data frame, not {type(nodes).__name__}. "
-            "Open files with linkwise.read."
-        )
-    if not frames.is_frame(nodes):
-        return as_series(nodes).rename("node").to_frame()
-    columns = frames.as_columns(nodes)
-    if frames.is_pandas(nodes) and (nodes.index.name or nodes.index.dtype.kind not in "iu"):
-        if not frames.node_columns([name for name in columns if name != "label"]):
-            columns = {"node": frames.from_pandas(nodes.index)} | columns
-        elif frames.node_columns([str(nodes.index.name)]):
-            columns = {nodes.index.name: frames.from_pandas(nodes.index)} | columns
-    if not columns:
-        raise InputError("The node table has no columns.")
-    name = next(iter(frames.node_columns(list(columns)) or columns))
-    labels = as_series(columns.pop(name))
-    return pl.DataFrame({name: labels} | {k: as_values(column) for k, column in columns.items()})

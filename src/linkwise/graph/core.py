@@ -6,13 +6,16 @@ from typing import Any, Literal, Self
 import numpy as np
 import polars as pl
 
+from linkwise import progress
 from linkwise.arrays import Array, Flags, Nodes, Offsets, offsets
 from linkwise.errors import InputError, OptionError
 from linkwise.graph import build, export
 from linkwise.graph.adjacency import Adjacency
 from linkwise.graph.columns import Column
-from linkwise.graph.convert import edge_table, node_table
+from linkwise.graph.convert import edge_table
+from linkwise.graph.ends import doubt_about_sides
 from linkwise.graph.labels import Labels
+from linkwise.graph.node_table import node_table
 from linkwise.graph.nodes import NodeIndex
 from linkwise.graph.records import Links, Records
 from linkwise.text import count
@@ -81,11 +84,14 @@ class Graph:
         bipartite = bipartite or table.bipartite
         if bipartite and directed:
             raise OptionError("A bipartite link always joins left to right: drop 'directed'.")
+        untold = table is not data and directed is None  # A file's reader speaks for itself.
+        if untold and (doubt := doubt_about_sides(table, bipartite, directed)):
+            progress.note(doubt)
         self.directed = not bipartite and bool(table.directed if directed is None else directed)
         if nodes is None and features is not None and table.numbered:
             nodes = range(np.shape(features)[0])
         listings = [] if table.nodes is None else [table.nodes]
-        listings += [] if nodes is None else [node_table(nodes)]
+        listings += [] if nodes is None else [node_table(nodes, table)]
 
         self.index, sources, targets, listed = build.index_nodes(table, listings, bipartite)
         records, self.relations = build.make_records(table, sources, targets)

@@ -1,6 +1,6 @@
 """The nodes of a graph: their labels, their sides, and the door where labels become positions."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -9,7 +9,7 @@ import polars as pl
 
 from linkwise.arrays import Array, Nodes
 from linkwise.errors import OptionError, UnknownNodeError
-from linkwise.graph.columns import pair_columns
+from linkwise.graph.columns import as_columns, is_frame, pair_columns
 from linkwise.graph.labels import MISSING, Labels, as_series
 
 Side = Literal["left", "right"]
@@ -61,12 +61,11 @@ class NodeIndex:
 
     def locate(self, labels: Any, side: Side = "left") -> Nodes:
         """The positions of several labels, or of one. An unknown label is an error."""
-        if isinstance(labels, pl.DataFrame):
-            labels = labels.to_series(0)
+        if is_frame(labels):
+            labels = next(iter(as_columns(labels).values()), [])
         elif isinstance(labels, str | bytes) or not isinstance(labels, Iterable):
             labels = [labels]
-        series = as_series(labels)
-        return self._checked(series, self.side(side)[0].find(series), side)
+        return self._checked(as_series(labels), Labels.find, side)
 
     def locate_pairs(self, pairs: Any) -> tuple[Nodes, Nodes]:
         sources, targets = pair_columns(pairs)
@@ -75,14 +74,25 @@ class NodeIndex:
     def from_text(self, texts: Iterable[str], side: Side = "left") -> pl.Series:
         """Typed labels, in the type that the graph gives them."""
         series = pl.Series(texts, dtype=pl.String)
-        return self.take(self._checked(series, self.side(side)[0].from_text(series), side), side)
+        return self.take(self._checked(series, Labels.from_text, side), side)
 
-    def _checked(self, asked: pl.Series, found: Nodes, side: Side) -> Nodes:
+    def _checked(
+        self, asked: pl.Series, find: Callable[[Labels, pl.Series], Nodes], side: Side
+    ) -> Nodes:
         labels, first = self.side(side)
+        found = find(labels, asked)
         if len(found) and found.min() == MISSING:
-            label = asked[int(found.argmin())]
+            label = asked[row := int(found.argmin())]
             where = "in the graph" if self.right is None else f"on the {side} side of the graph"
-            raise UnknownNodeError(f"There is no node {label!r} {where}.{labels.hint(label)}")
+            others = self.side(opposite(side))[0]
+            if others is not labels and find(others, asked[row : row + 1])[0] != MISSING:
+                hint = (
+                    f" It is on the {opposite(side)}: a pair is (left, right), and lists serve the "
+                    "left unless --side right."
+                )
+            else:
+                hint = labels.hint(label)
+            raise UnknownNodeError(f"There is no node {label!r} {where}.{hint}")
         return found + np.int32(first) if first else found
 
 

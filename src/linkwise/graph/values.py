@@ -1,5 +1,6 @@
 """Numbers and dates as people write them. What could be read in two ways is an error."""
 
+import re
 from typing import NamedTuple
 
 import polars as pl
@@ -22,6 +23,11 @@ _CLOCK = (
     r"^(?:[t, ]+(?<hour>[01]?\d|2[0-3]):(?<minute>[0-5]\d)(?::(?<second>[0-6]\d(?:\.\d+)?))?"
     r" ?(?<half>[ap]m)? ?(?:z|utc|gmt)?(?:(?<sign>[+-])(?<hours>\d\d):?(?<minutes>\d\d)?)?)$"
 )
+_VALUE = re.compile(
+    r"[+-]?[.,]?\d[\d.,' ]*(e[+-]?\d+)?|\d{1,4}[-/]\d\d?[-/]\d.*"
+    r"|(\d\d?[ -])?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[ -][\d, :]+",
+    re.IGNORECASE,
+)
 _CTIME = r"^(\w{3} \w{3} +\d+) (\d+:.*) (\d{4})$"
 
 
@@ -42,6 +48,11 @@ class Spelling(NamedTuple):
 
 
 UNKNOWN = Spelling()
+
+
+def looks_like_value(cell: str) -> bool:
+    """Whether a cell is written like a number or a date."""
+    return _VALUE.fullmatch(cell) is not None
 
 
 def first_row(flags: pl.Series) -> int | None:

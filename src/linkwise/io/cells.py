@@ -1,29 +1,25 @@
 """The text of a cell, on its way in and out."""
 
-import re
-
 import polars as pl
 
 from linkwise.graph.labels import tidy
-from linkwise.graph.values import RowError, Spelling, is_date, is_number, parse_dates, parse_numbers
+from linkwise.graph.values import (
+    RowError,
+    Spelling,
+    is_date,
+    is_number,
+    looks_like_value,
+    parse_dates,
+    parse_numbers,
+)
 
 MISSING_WORDS = ("na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "\\n", "#div/0!", "#value!")
 
 _STARTS_LIKE_FORMULA = r"^'*[\s\x00]*[=+\-@\uff1d\uff0b\uff0d\uff20]"
 _HARMLESS = r"^'*(?:[+-](?:[0-9]*\.?[0-9]+(?:[eE][+-]?[0-9]+)?)?|@[\w.]*)$"
-_VALUE = re.compile(
-    r"[+-]?[.,]?\d[\d.,' ]*(e[+-]?\d+)?|\d{1,4}[-/]\d\d?[-/]\d.*"
-    r"|(\d\d?[ -])?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[ -][\d, :]+",
-    re.IGNORECASE,
-)
 _TRUTH = {"true": True, "false": False}
 _SAMPLE = 200
 _MOST_NAMES_COMPARED = 100_000
-
-
-def looks_like_value(cell: str) -> bool:
-    """Whether a cell is written like a number or a date."""
-    return _VALUE.fullmatch(cell) is not None
 
 
 def _formula(cell: pl.Expr) -> pl.Expr:

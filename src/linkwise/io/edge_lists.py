@@ -1,42 +1,32 @@
 """A table whose rows are links."""
 
 import dataclasses
-import itertools
 import re
 
 import polars as pl
 
 from linkwise.errors import InputError
-from linkwise.graph.columns import EXTRA_ROLES, Asked, assign_roles, named_roles, plain, recognised
+from linkwise.graph import ends
+from linkwise.graph.columns import Asked, plain, recognised
 from linkwise.graph.edge_table import EdgeTable
 from linkwise.graph.values import parse_dates
-from linkwise.io.cells import looks_like_value
 from linkwise.io.layout import Expected
 from linkwise.io.recognising import KONECT_HEAD
 from linkwise.io.source import Source
 from linkwise.io.tables import Table, read_cells, with_names
 
-_SAMPLE = 200
-_MOST_COMPARED = 8
-_KINDS = ("type", "kind", "interaction", "predicate", "relationship", "rel")
 _CYTOSCAPE_NAME = r"^(?<source>.+?) \((?<relation>[^()]*)\) (?<target>.+)$"
 _SERIAL_DAYS = (30_000, 60_000)
 """The years 1982 to 2064, as a spreadsheet counts days."""
 _SERIAL_1970 = 25_569
 
 
-def link_roles(table: Table, asked: Asked) -> dict[str, str]:
-    """The column for each role. Row numbers and empty columns are the last choice for an end."""
-    frame, header = table.frame.head(_SAMPLE), table.header
-    last = [column.name for column in frame if column.null_count() == frame.height and not header]
-    last += [column for column, name in zip(frame.columns, header or (), strict=False) if not name]
-    if header and frame.width > 2 and plain(header[0]) in ("id", "index", "no", "row", "#"):
-        rows = frame.to_series(0).cast(pl.Int64, strict=False)
-        names_beside = not any(looks_like_value(str(cell)) for cell in frame.to_series(1))
-        if (rows.diff() == 1).sum() == frame.height - 1 and names_beside:
-            last.append(frame.columns[0])
+def link_roles(table: Table, asked: Asked, may_doubt: bool = False) -> dict[str, str]:
+    """The column for each role. With ``may_doubt`` the cells may overrule their position."""
+    frame = table.frame.head(ends.SAMPLE)
     try:
-        return assign_roles(frame.columns, asked, last)
+        roles = ends.link_roles(frame, table.header, asked)
+        return roles | (ends.other_ends(frame, table.header, roles) if may_doubt else {})
     except InputError as error:
         if frame.width == 1 and frame.height:
             problem = (
@@ -46,37 +36,13 @@ def link_roles(table: Table, asked: Asked) -> dict[str, str]:
         raise table.source.error(str(error)) from None
 
 
-def _other_ends(table: Table, roles: dict[str, str]) -> dict[str, str]:
-    """Ends that were taken by position are in doubt if they share no name and others do."""
-    source, target = roles["source"], roles["target"]
-    free = table.frame.head(_SAMPLE).drop(roles[role] for role in roles.keys() & EXTRA_ROLES)
-    cells = {column.name: column.drop_nulls() for column in free[:, :_MOST_COMPARED]}
-    names = {name: set(column) for name, column in cells.items() if column.dtype == pl.String}
-    if not {source, target} <= names.keys() or names[source] & names[target]:
-        return {}
-    for first, second in itertools.combinations(names, 2):
-        shared = [cell for cell in names[first] & names[second] if not looks_like_value(cell)]
-        if len(shared) < 2 or not {first, second} & {source, target}:
-            continue
-        repeated = 4 * len(names[target]) <= len(cells[target]) or len(names[target]) == 1
-        if first == source and (plain(target) in _KINDS or (repeated and not table.header)):
-            return {"source": first, "target": second}  # as in 'Ann knows Bob'
-        raise table.source.error(
-            f"links could join the columns {source!r} and {target!r}, or {first!r} and {second!r}, "
-            "which share names. Say which with --source and --target."
-        )
-    return {}
-
-
 def edge_list(table: Table, asked: Asked, bipartite: bool) -> EdgeTable:
     table = _unfolded(table, asked)
     source, names = table.source, table.frame.columns
     if table.frame.is_empty():
         raise source.error("it has a header, but no rows below it.")
-    roles = link_roles(table, asked)
-    by_position = not named_roles(names, asked).keys() & {"source", "target"}
-    if by_position and not bipartite:
-        roles |= _other_ends(table, roles)
+    by_position = ends.by_position(names, asked)
+    roles = link_roles(table, asked, by_position and not bipartite)
     columns = {role: table.column(name, role) for role, name in roles.items()}
     if "time" in roles and plain(roles["time"]) in ("date", "datetime"):
         columns["time"] = _as_dates(source, columns["time"])
@@ -92,16 +58,8 @@ def edge_list(table: Table, asked: Asked, bipartite: bool) -> EdgeTable:
             unused.remove(kinds.name)
     if unused:
         source.facts["unused columns"] = ", ".join(unused)
-        if table.header is None:
-            source.note(
-                f"links join the columns {roles['source']} and {roles['target']}; column "
-                f"{unused[0]} is not used. To use it, give --weight, --time or --relation."
-            )
-        elif by_position:
-            source.note(
-                f"links join the columns {roles['source']!r} and {roles['target']!r}. "
-                "To choose others, give --source and --target."
-            )
+    if note := ends.guess_note(roles, unused, table.header, by_position):
+        source.note(note)
     return edges
 
 

@@ -9,7 +9,8 @@ import polars as pl
 
 from linkwise.arrays import Flags
 from linkwise.graph.columns import Asked, node_columns, plain, recognised
-from linkwise.io.cells import MISSING_WORDS, looks_like_value
+from linkwise.graph.values import looks_like_value
+from linkwise.io.cells import MISSING_WORDS
 from linkwise.io.splitting import Row
 
 _MOST_TITLE_ROWS = 30

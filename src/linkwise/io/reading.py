@@ -14,6 +14,7 @@ from linkwise.errors import OptionError, UnknownNodeError
 from linkwise.graph import Graph, as_graph
 from linkwise.graph.columns import Asked, Column, plain
 from linkwise.graph.edge_table import EdgeTable
+from linkwise.graph.ends import doubt_about_sides
 from linkwise.graph.labels import MISSING, Labels, as_text
 from linkwise.graph.nodes import NodeIndex, Side
 from linkwise.graph.values import RowError, Spelling
@@ -29,7 +30,6 @@ from linkwise.text import count
 if TYPE_CHECKING:
     from linkwise.predictor import Model
 
-_FEWEST_TELLING_ROWS = 30
 _GRAPH_FORMATS = {
     "pajek": ("Pajek", pajek.read),
     "gml": ("GML", gml.read),
@@ -128,22 +128,11 @@ def read_described(path: FilePath | Source, **keywords: Any) -> Reading:
     for side in (graph.index.left, graph.index.right):
         if side is not None and (doubt := doubt_about(side.series)):
             source.note(f"{doubt} They are separate nodes.")
-    if not graph.bipartite and edges.nodes is None and _two_sided(edges):
-        source.note(
-            "No node is both a source and a target. If they are two kinds, add --bipartite."
-        )
+    if sides := doubt_about_sides(edges, graph.bipartite, keywords.get("directed")):
+        source.note(sides)
     if source.skipped:
         source.facts["skipped"] = ", ".join(count(n, what) for what, n in source.skipped.items())
     return Reading(graph, {"format": source.facts["format"]} | source.facts)
-
-
-def _two_sided(edges: EdgeTable) -> bool:
-    """Whether the two columns share no label. In most files the first rows settle it."""
-    sources, targets = edges.columns["source"], edges.columns["target"]
-    if len(sources) < _FEWEST_TELLING_ROWS or not sources.dtype == targets.dtype != pl.Object:
-        return False
-    samples = ((sources[:rows], targets[:rows]) for rows in (1 << 12, 1 << 18, None))
-    return not any(right.is_in(left.implode()).any() for left, right in samples)
 
 
 def read_pairs(path: FilePath, graph: Graph, numbers: Sequence[str] = ()) -> pl.DataFrame:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 
-from linkwise.io.cells import looks_like_value
+from linkwise.graph.values import looks_like_value
 from linkwise.io.splitting import SEPARATORS, SPACES, Splitter
 
 Rows = list[list[str]]

@@ -13,9 +13,16 @@ from linkwise.errors import InputError, OptionError
 from linkwise.graph.columns import plain, recognised
 from linkwise.graph.edge_table import as_values, unused_name
 from linkwise.graph.labels import as_series
-from linkwise.graph.values import RowError, Spelling, first_row, parse_numbers, parsed
+from linkwise.graph.values import (
+    RowError,
+    Spelling,
+    first_row,
+    looks_like_value,
+    parse_numbers,
+    parsed,
+)
 from linkwise.io import layout, workbooks
-from linkwise.io.cells import looks_like_value, tidied
+from linkwise.io.cells import tidied
 from linkwise.io.layout import Expected
 from linkwise.io.recognising import find_format
 from linkwise.io.separators import find_separator

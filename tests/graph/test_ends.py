@@ -1,0 +1,42 @@
+import networkx as nx
+import polars as pl
+import pytest
+
+import linkwise as lw
+
+NUMBERED = [(user, film) for user in range(6) for film in range(6) if user != film]
+
+
+@pytest.mark.parametrize("names", ["user,item", "userId,movieId", "Drug ID,Target ID"])
+def test_two_numbered_kinds_of_node_do_not_merge_unasked(names, file, capsys):
+    frame = pl.DataFrame(NUMBERED, names.split(","), orient="row")
+    path = file(frame.write_csv())
+    for build, data in ((lw.Graph, frame), (lw.read, path)):
+        with pytest.raises(lw.InputError, match="If they are, add --bipartite"):
+            build(data)
+        assert build(data, bipartite=True).n_nodes == 12
+        assert not capsys.readouterr().err
+        assert build(data, directed=False).n_nodes == 6
+    assert "add --bipartite" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("names", ["user,friend", "gene,protein", "user,target", "user1,user2"])
+def test_one_kind_of_node_needs_no_word(names, capsys):
+    assert lw.Graph(pl.DataFrame(NUMBERED, names.split(","), orient="row")).n_nodes == 6
+    assert not capsys.readouterr().err
+
+
+def test_a_note_says_when_the_sides_look_wrong(capsys):
+    women = nx.davis_southern_women_graph()
+    lw.Graph(women)
+    assert "marked with two sides" in capsys.readouterr().err
+    lw.Graph(women.edges)
+    assert "No node is both" in capsys.readouterr().err
+    lw.Graph(nx.les_miserables_graph().edges, bipartite=True)
+    assert "is on both sides" in capsys.readouterr().err
+
+
+def test_a_node_of_the_other_side_is_named_as_such():
+    model = lw.fit(lw.Graph([("ann", "tea"), ("bo", "jam")], bipartite=True), "l3")
+    with pytest.raises(lw.UnknownNodeError, match="It is on the right"):
+        model.recommend(1, ["tea"])
