@@ -8,14 +8,15 @@ from linkwise import cluster
 from linkwise.errors import OptionError
 from linkwise.families import registry
 from linkwise.families._pair_table import PairInformed
-from linkwise.io.reading import open_graph
+from linkwise.io.reading import refuse_reading_options
 from linkwise.predictor import Method, Model
 from linkwise.predictor.method import TAGS
+from linkwise.predictor.options import options_of
 
 
 def fit(
     graph: Any,
-    method: str | Method = "auto",
+    method: str | Method | type[Method] = "auto",
     *,
     pair_attributes: Any = None,
     client: Any = None,
@@ -31,15 +32,17 @@ def fit(
     [0.5]
     """
     if not isinstance(method, Method):
-        method = registry.create(method, options)
+        cls = method if isinstance(method, type) else registry.method_class(method)
+        refuse_reading_options(options.keys() - options_of(cls).keys())
+        method = cls(**options) if isinstance(method, type) else registry.create(method, options)
     elif options:
         raise OptionError("Options go with a method's name; a Method object already has its own.")
     with cluster.using(client):
         if pair_attributes is None:
-            return method.fit(open_graph(graph))
+            return method.fit(graph)
         if not isinstance(method, PairInformed):
             raise OptionError(f"{method.name} takes no pair_attributes. Use eigenmodel or dlfrm.")
-        return method.fit(open_graph(graph), pair_attributes)
+        return method.fit(graph, pair_attributes)
 
 
 def methods() -> pl.DataFrame:

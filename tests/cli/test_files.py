@@ -129,3 +129,47 @@ def test_a_split_replaces_only_a_split(cli, file, tmp_path):
     nodes.unlink()
     for seed in (1, 2):
         assert cli("split", edges, "-o", tmp_path, "--test-share", 0.3, "--seed", seed).status == 0
+
+
+KINDS = "source,target,relation\na,b,1\na,b,2\nb,c,1\nc,d,2\nc,d,2\nd,e,1\n"
+
+
+def test_no_summary_of_a_command_is_cut_short(cli):
+    assert "...\n" not in cli("--help").out.partition("Commands:")[2]
+
+
+def test_the_summary_says_what_was_read_and_what_was_not(cli, file):
+    nodes, absent = file("id,age\na,4\n", "nodes.csv"), file("a,c\n", "absent.csv")
+    asked = ["--nodes", nodes, "--non-links", absent, "--unknown", file("b,d\n", "unknown.csv")]
+    outcome = cli("predict", file(EDGES), "-m", "jaccard", *asked)
+    assert "1 node attribute, 1 known non-link, 1 unobserved pair" in outcome.err
+    assert "Columns not used: note." in outcome.err
+    assert [row[:3] for row in outcome.out.splitlines()[1:]] == ["b,d"]
+    assert "2 relations, 1 repeated row." in cli("info", file(KINDS)).err
+
+
+def test_each_row_of_pairs_may_name_its_relation(cli, file):
+    edges, pairs = file(KINDS), file("source,target,relation\na,c,2\na,c,1\nb,d,2\n", "pairs.csv")
+    scored = list(csv.DictReader(io.StringIO(cli("score", edges, pairs, "-m", "irm").out)))
+    model = lw.fit(edges, "irm")
+    assert [row["relation"] for row in scored] == ["2", "1", "2"]
+    for row in scored:
+        expected = model.score([(row["source"], row["target"])], relation=int(row["relation"]))
+        assert float(row["score"]) == expected[0]
+    assert cli("score", edges, pairs, "-m", "jaccard").out.startswith("source,target,score\n")
+
+
+@pytest.mark.parametrize(
+    ("times", "asked", "message"),
+    [
+        ("", ["--at", "5"], "needs a graph with times"),
+        ("", ["--of-relation", "x"], "no relations"),
+        ("2024-01-31", ["--at", "soon"], "neither a number nor a date"),
+        ("2024-01-31", ["--at", "01/02/2025"], "such as 2024-01-31"),
+        ("2024", ["--at", "2025-01-01"], "numbers such as 2024"),
+    ],
+)
+def test_a_bad_occasion_does_not_wait_for_the_fit(cli, file, monkeypatch, times, asked, message):
+    monkeypatch.setattr(lw.Auto, "fit", None)
+    edges = file(f"source,target,{'time' if times else 'x'}\na,b,{times}\nb,c,{times}\n")
+    assert message in cli("predict", edges, *asked).err

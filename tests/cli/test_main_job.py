@@ -53,7 +53,7 @@ def test_one_relation_can_be_asked_about(cli, file):
         top = table(cli("predict", graph, "-m", "irm", "--of-relation", relation, "--top", 5))
         assert (top["source"] // 14 == relation - 7).all()
     assert "no relation '9'" in cli("predict", graph, "-m", "irm", "--of-relation", 9).err
-    assert "do not depend on a time" in cli("predict", graph, "-m", "jaccard", "--at", 3).err
+    assert "needs a graph with times" in cli("predict", graph, "-m", "jaccard", "--at", 3).err
 
 
 def test_demo_names_characters(cli):

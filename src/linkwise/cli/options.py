@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -72,6 +73,8 @@ class GraphSource:
     decimal: str | None = None
     day_first: bool | None = None
     sheet: str | None = None
+    non_links: str | None = None
+    unknown: str | None = None
 
     @functools.cached_property
     def file(self) -> "Source":
@@ -89,10 +92,18 @@ class GraphSource:
         reading = read_described(**dataclasses.asdict(self) | {"path": self.file})
         name = self.__dict__.pop("file").name  # The file is used up.
         graph = reading.graph
-        others = [count(graph.n_repeats, "repeated row")] * bool(graph.n_repeats)
-        others += [count(graph.n_loops, "loop")] * bool(graph.n_loops)
+        counts = {
+            "node attribute": 0 if graph.attributes is None else graph.attributes.width,
+            "known non-link": len(graph.non_links),
+            "unobserved pair": len(graph.unknown),
+            "repeated row": graph.n_repeats,
+            "loop": graph.n_loops,
+        }
+        others = [count(number, noun) for noun, number in counts.items() if number]
+        unused = reading.facts.get("unused columns")
+        left_out = f" Columns not used: {textwrap.shorten(unused, 80)}." if unused else ""
         saved = f"a model of {reading.model.method.name} on " if reading.model else ""
-        progress.note(f"Read {name}: {saved}{', '.join([graph.describe(), *others])}.")
+        progress.note(f"Read {name}: {saved}{', '.join([graph.describe(), *others])}.{left_out}")
         return reading
 
 
@@ -116,6 +127,8 @@ graph_options = group(
     _column("relation", "The kind of links"),
     click.option("--header/--no-header", default=None, help="Whether the first row names columns."),
     click.option("--nodes", type=InputFile(), help="A table of nodes and their attributes."),
+    click.option("--non-links", type=InputFile(), help="A file of pairs known to be absent."),
+    click.option("--unknown", type=InputFile(), help="A file of pairs that were never observed."),
     click.option("--format", metavar="NAME", help="Such as table, matrix, pajek or gml."),
     click.option("--separator", metavar="MARK", help="One character, tab or space."),
     click.option("--encoding", metavar="NAME", help="If neither Unicode nor Windows-1252."),
@@ -186,6 +199,14 @@ class MethodChoice:
         return registry.create(saved.name, {k: getattr(saved, k) for k in specs} | changes)
 
 
+missing_option = click.option(
+    "--missing", metavar="SHARE", help="The share of real links that are unobserved, such as 0.1."
+)
+effort_option = click.option(
+    "--effort",
+    type=click.Choice(["fast", "normal", "best"]),
+    help="How hard auto tries.  [default: normal]",
+)
 method_options = group(
     "choice",
     MethodChoice,
@@ -193,12 +214,8 @@ method_options = group(
     click.option(
         "-p", "--param", "params", metavar="NAME=VALUE", multiple=True, help="A method's option."
     ),
-    click.option("--missing", metavar="SHARE", help="The share of real links that are unobserved."),
-    click.option(
-        "--effort",
-        type=click.Choice(["fast", "normal", "best"]),
-        help="How hard auto tries.  [default: normal]",
-    ),
+    missing_option,
+    effort_option,
     click.option("--seed", metavar="N", help="Seed of every random choice.  [default: 0]"),
 )
 
@@ -219,9 +236,22 @@ class Occasion:
 
     def keywords(self, graph: "Graph") -> dict[str, Any]:
         """``relation`` and ``time`` for a model, the relation in the graph's type."""
-        labels = () if graph.relations is None else graph.relations.series
-        typed = (label for label in labels if str(label) == self.of_relation)
-        return {"relation": next(typed, self.of_relation), "time": self.at}
+        from linkwise.graph.times import moment
+
+        if self.at is not None and not graph.timed:
+            raise OptionError("--at needs a graph with times. Name their column with --time.")
+        return {
+            "relation": None if self.of_relation is None else relation_of(graph, self.of_relation),
+            "time": None if self.at is None else moment(graph, self.at, "time"),
+        }
+
+
+def relation_of(graph: "Graph", text: str) -> Any:
+    """A relation that was typed, as the graph labels it. An unknown one is an error."""
+    labels = () if graph.relations is None else graph.relations.series
+    label = next((label for label in labels if str(label) == text), text)
+    graph.locate_relation(label)
+    return label
 
 
 occasion_options = group(

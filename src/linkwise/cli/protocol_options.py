@@ -93,7 +93,10 @@ def recipe(graph: GraphSource, protocol: ProtocolChoice) -> str:
         found = (name for name in files if name in given and Path(given[name]).is_file())
         return given | {name: str(Path(given[name]).resolve()) for name in found}
 
-    parts = anchored(graph, "path", "nodes"), anchored(protocol, "test", "negatives")
+    parts = (
+        anchored(graph, "path", "nodes", "non_links", "unknown"),
+        anchored(protocol, "test", "negatives"),
+    )
     return json.dumps({"graph": parts[0], "protocol": parts[1]}, indent=2) + "\n"
 
 
@@ -117,6 +120,8 @@ def from_recipe(graph: GraphSource, protocol: ProtocolChoice) -> tuple[GraphSour
     inputs = [
         graph.path,
         graph.nodes,
+        graph.non_links,
+        graph.unknown,
         protocol.test,
         protocol.negatives,
         *map(str, folder.iterdir()),

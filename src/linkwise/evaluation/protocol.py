@@ -191,7 +191,10 @@ class Protocol:
         if self.drawn is None:
             return own_negatives(split, self.negatives)
         if not split.n_non_links:
-            raise InputError("Every pair is a link, so there is nothing to tell links from.")
+            cure = " To test each relation, use --split pairs." * (
+                split.train.relations is not None
+            )
+            raise InputError(f"Every pair is a link, so there is nothing to tell links from.{cure}")
         if self.drawn == "all":
             return None
         each = self.per_link or (_HARD_PER_LINK if self.drawn == "hard" else 1)

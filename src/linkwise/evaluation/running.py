@@ -13,7 +13,8 @@ from linkwise.evaluation.exchange import outside_scores
 from linkwise.evaluation.measuring import Run, Yardstick, run
 from linkwise.evaluation.protocol import Protocol, Trial
 from linkwise.evaluation.result import Evaluation
-from linkwise.io.reading import open_graph
+from linkwise.graph import as_graph
+from linkwise.io.reading import refuse_reading_options
 from linkwise.predictor import Method
 from linkwise.predictor.model import positive
 
@@ -62,10 +63,11 @@ def evaluate(
     >>> evaluate(ring, ["random", "jaccard"]).winner
     'jaccard'
     """
+    refuse_reading_options(protocol)
     plan = planned(protocol, bool(scores))
     yardstick = Yardstick(positive("k", k), lists, exact)
     rank_by = rank_by and yardstick.named(rank_by)
-    network = open_graph(graph)
+    network = as_graph(graph)
     trials = plan.trials(network)
     if methods is None:
         methods = default_methods(network, plan)

@@ -54,6 +54,8 @@ def verdict(result: "Evaluation") -> list[str]:
         )
     if result.trials[0].negatives is not None and metric in ("auc", "average_precision"):
         sentences.append("This order rests on sampled non-links, and may not hold for a top list.")
+    if result.graph.timed and result.trials[0].hidden:
+        sentences.append("This tests missing links. To test forecasts, use --split temporal.")
     return sentences
 
 

@@ -1,20 +1,21 @@
 """The graph."""
 
 from functools import cached_property
+from os import PathLike
 from typing import Any, Literal, Self
 
 import numpy as np
 import polars as pl
 
 from linkwise import progress
-from linkwise.arrays import Array, Flags, Nodes, Offsets, offsets
+from linkwise.arrays import Array, Flags, Nodes, Offsets, offsets, run_starts
 from linkwise.errors import InputError, OptionError
 from linkwise.graph import build, export
 from linkwise.graph.adjacency import Adjacency
 from linkwise.graph.columns import Column
 from linkwise.graph.convert import edge_table
 from linkwise.graph.ends import doubt_about_sides
-from linkwise.graph.labels import Labels
+from linkwise.graph.labels import MISSING, Labels, as_series
 from linkwise.graph.node_table import node_table
 from linkwise.graph.nodes import NodeIndex
 from linkwise.graph.records import Links, Records
@@ -130,6 +131,14 @@ class Graph:
         """The same nodes with only one relation's records; with all of them for ``None``."""
         return self if relation is None else self.keep_records(self.records.in_relation(relation))
 
+    def locate_relation(self, label: Any) -> int:
+        if self.relations is None:
+            raise OptionError("The graph has no relations. Name their column when reading it.")
+        position = int(self.relations.find(as_series([label]))[0])
+        if position == MISSING:
+            raise InputError(f"There is no relation {label!r}.{self.relations.hint(label)}")
+        return position
+
     def without_links(self, links: Array) -> Self:
         """The same nodes without any record of these links, given by number or by flag."""
         dropped = np.zeros(self.n_edges + 1, np.bool_)  # the last entry serves loops
@@ -152,8 +161,12 @@ class Graph:
 
     @property
     def n_repeats(self) -> int:
-        """Rows that repeat or reverse another row's link."""
-        return self.n_rows - self.n_loops - self.n_edges
+        """Rows that repeat or reverse another row's link, in the same relation."""
+        rows, distinct = self.records, self.n_edges
+        if rows.relation is not None:
+            firsts = run_starts(rows.source, rows.target, rows.relation)
+            distinct = int((rows.source[firsts] != rows.target[firsts]).sum())
+        return self.n_rows - self.n_loops - distinct
 
     @property
     def n_pairs(self) -> int:
@@ -273,4 +286,9 @@ def _from_parts(parts: dict[str, Any]) -> Graph:
 
 
 def as_graph(data: Any) -> Graph:
+    """A graph from a path or from anything that ``Graph`` takes."""
+    if isinstance(data, str | PathLike):
+        from linkwise.io.reading import read
+
+        return read(data)
     return data if isinstance(data, Graph) else Graph(data)

@@ -1,7 +1,8 @@
 """Reading a graph, and files of pairs or nodes that refer to one."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+import inspect
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from typing import TYPE_CHECKING, Any
@@ -10,8 +11,8 @@ import numpy as np
 import polars as pl
 
 from linkwise.arrays import Flags
-from linkwise.errors import OptionError, UnknownNodeError
-from linkwise.graph import Graph, as_graph
+from linkwise.errors import InputError, OptionError, UnknownNodeError
+from linkwise.graph import Graph
 from linkwise.graph.columns import Asked, Column, plain
 from linkwise.graph.edge_table import EdgeTable
 from linkwise.graph.ends import doubt_about_sides
@@ -85,12 +86,18 @@ def read(
         day_first: Whether 01/02/2024 is in February.
         sheet: The sheet of a workbook, file of an archive or network of a Pajek project.
     """
+    if not isinstance(path, str | PathLike):
+        raise InputError(f"read opens a file. Give a {type(path).__name__} to linkwise.Graph.")
     return read_described(**locals()).graph
 
 
-def open_graph(graph: Any) -> Graph:
-    """A graph from a path or from anything that ``Graph`` takes."""
-    return read(graph) if isinstance(graph, str | PathLike) else as_graph(graph)
+def refuse_reading_options(names: Iterable[str]) -> None:
+    """For a call that takes a graph, but not the keywords that describe one."""
+    for name in inspect.signature(read).parameters.keys() & names:
+        raise OptionError(
+            f"{name!r} describes the graph. Give it to linkwise.read or linkwise.Graph, and pass "
+            "on the graph that they make."
+        )
 
 
 def read_described(path: FilePath | Source, **keywords: Any) -> Reading:
@@ -135,10 +142,13 @@ def read_described(path: FilePath | Source, **keywords: Any) -> Reading:
     return Reading(graph, {"format": source.facts["format"]} | source.facts)
 
 
-def read_pairs(path: FilePath, graph: Graph, numbers: Sequence[str] = ()) -> pl.DataFrame:
+def read_pairs(
+    path: FilePath, graph: Graph, numbers: Sequence[str] = (), relations: bool = False
+) -> pl.DataFrame:
     """The pairs in a file, as labels of ``graph``: source, target.
 
     ``numbers`` adds columns of floats: those with these names, else the next ones in the file.
+    ``relations`` adds the file's column of relations as text, if it has one.
     """
     table = read_pair_table(path, graph)
     by_plain = {plain(name): name for name in reversed(table.frame.columns)}
@@ -147,6 +157,8 @@ def read_pairs(path: FilePath, graph: Graph, numbers: Sequence[str] = ()) -> pl.
         "source": _located(table, roles["source"], graph.index, "left"),
         "target": _located(table, roles["target"], graph.index, "right"),
     }
+    if relations and "relation" in roles:
+        columns["relation"] = as_text(table.column(roles["relation"], "relation"))
     taken = {roles["source"], roles["target"], *(by_plain.get(plain(name)) for name in numbers)}
     free = (name for name in table.frame.columns if name not in taken)
     for name in numbers:

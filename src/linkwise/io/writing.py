@@ -17,6 +17,8 @@ import polars as pl
 
 from linkwise import interrupts, progress, threads
 from linkwise.errors import InputError, OptionError
+from linkwise.graph.columns import as_columns
+from linkwise.graph.edge_table import as_values
 from linkwise.graph.labels import as_text
 from linkwise.graph.nodes import Side
 from linkwise.io import NETWORK_ENDINGS, TABLE_ENDINGS
@@ -89,7 +91,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write(
-    frame: pl.DataFrame,
+    frame: Any,
     path: str | PathLike[str],
     graph: "Graph | None" = None,
     side: Side = "left",
@@ -100,6 +102,10 @@ def write(
     predicted. ``side`` is the side that the frame's sources are on.
     """
     path = Path(path).expanduser()
+    if not isinstance(frame, pl.DataFrame):
+        frame = pl.DataFrame({name: as_values(cells) for name, cells in as_columns(frame).items()})
+    if graph is None and path.suffix.lower() == ".graphml":
+        raise OptionError("GraphML holds the whole network. Pass the graph after the path.")
     check_destination(path, [], TABLE_ENDINGS if graph is None else NETWORK_ENDINGS)
     ending = path.suffix.lower()
     with replacing(path) as draft:

@@ -53,7 +53,7 @@ class Method(_Options):
         return (inspect.getdoc(cls) or "").partition("\n")[0]
 
     def fit(self, graph: Any) -> Model:
-        """Fit to a :class:`Graph`, or to anything that ``Graph`` takes."""
+        """Fit to a :class:`Graph`, a file, or anything that ``Graph`` takes."""
         graph = as_graph(graph)
         self.check(graph)
         with threads.single_blas():

@@ -1,6 +1,7 @@
 """A fitted method. It owns labels, validation, chunking and masking for every method."""
 
 import numbers
+from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,10 +18,9 @@ from linkwise.predictor import ranking
 from linkwise.predictor.scorer import Scorer
 from linkwise.predictor.serving import FEW_PAIRS, Limits, Listing, Served, View
 from linkwise.predictor.streaming import Stream, Totals
+from linkwise.text import shortened
 
 if TYPE_CHECKING:
-    from os import PathLike
-
     from linkwise.predictor.explaining import Explanation
     from linkwise.predictor.method import Method, State
 
@@ -54,7 +54,7 @@ class Model:
     ) -> Floats:
         """The score of each pair of labels, in the order given."""
         served = self._served
-        index, (first, second) = served.graph.index, pair_columns(pairs)
+        index, (first, second) = served.graph.index, pair_columns(_opened(pairs, served.graph))
         if len(first) <= FEW_PAIRS:
             sources, targets = index.locate(first, "left"), index.locate(second, "right")
         else:
@@ -97,6 +97,8 @@ class Model:
             side: The side of a bipartite graph to serve. The served node is always ``source``.
             min_probability: The least score to list, if the method's scores are probabilities.
         """
+        if isinstance(k, str | list):
+            raise OptionError(f"The first argument is a list's length. Write nodes={shortened(k)}.")
         k = _length("k", k, min_probability)
         with cluster.using(client):
             listing = self._listing(nodes, exclude, among, side, relation, time, min_probability)
@@ -175,7 +177,7 @@ class Model:
 
         return update(self, new_links, remove)
 
-    def save(self, path: "str | PathLike[str]") -> None:
+    def save(self, path: str | PathLike[str]) -> None:
         """Write the model and its graph to one file, which ``load`` opens."""
         from linkwise.io.model_file import save
 
@@ -185,6 +187,8 @@ class Model:
         """In words, how far to trust a list from :meth:`top`, :meth:`recommend` or a stream."""
         scores = links.as_scores() if isinstance(links, Totals) else links["score"].to_numpy()
         if not len(scores):
+            if self.graph.n_edges == self.graph.n_pairs and self.graph.relations is not None:
+                return "Every pair is linked in some way. Ask about one relation (--of-relation)."
             if self.graph.n_edges == self.graph.n_pairs:
                 return "Every pair is linked already, so no link can be missing."
             return f"{self.method.name} finds no evidence for any link that may be offered."
@@ -214,7 +218,7 @@ class Model:
         limits = Limits(
             side,
             sources,
-            None if exclude is None else index.locate_pairs(exclude),
+            None if exclude is None else index.locate_pairs(_opened(exclude, served.graph)),
             None if among is None else index.locate(among, opposite(side)),
             least_probability(self.method, min_probability),
         )
@@ -222,7 +226,15 @@ class Model:
         return Listing(View.of(served, relation, time), limits)
 
     def _relation(self, relation: Any) -> int:
-        return self._served.relation(relation)
+        return self.graph.locate_relation(relation)
+
+
+def _opened(pairs: Any, graph: Graph) -> Any:
+    if not isinstance(pairs, str | PathLike):
+        return pairs
+    from linkwise.io.reading import read_pairs
+
+    return read_pairs(pairs, graph)
 
 
 def least_probability(method: "Method", value: Any) -> float | None:

@@ -6,16 +6,14 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import polars as pl
 
 from linkwise import cluster, threads
 from linkwise.arrays import Array, Flags, Floats, Nodes, run_starts, stretches
-from linkwise.errors import InputError, OptionError, UnsupportedError
+from linkwise.errors import UnsupportedError
 from linkwise.graph import Adjacency, Graph
-from linkwise.graph.build import as_numbers
-from linkwise.graph.labels import MISSING, as_series
 from linkwise.graph.nodes import Side, opposite
 from linkwise.graph.records import pair_keys
+from linkwise.graph.times import moment
 from linkwise.kernels.selection import Mask
 from linkwise.predictor.ranking import Lister
 from linkwise.predictor.scorer import Scorer
@@ -66,15 +64,6 @@ class Served(cluster.Parcel):
             self._sides[side] = _flagged(self.graph.n_nodes, self.graph.index.positions(side))
         return self._sides[side]
 
-    def relation(self, label: Any) -> int:
-        relations = self.graph.relations
-        if relations is None:
-            raise OptionError("The graph has no relations. Name their column when reading it.")
-        position = int(relations.find(as_series([label]))[0])
-        if position == MISSING:
-            raise InputError(f"There is no relation {label!r}.{relations.hint(label)}")
-        return position
-
 
 class View:
     """The scores for one relation and time, or for none in particular."""
@@ -90,12 +79,8 @@ class View:
     @classmethod
     def of(cls, served: Served, relation: Any, time: Any) -> "View":
         """From the relation's label, and the time as the user gives it."""
-        if time is not None and type(time) not in (int, float):
-            time = as_numbers(pl.Series([time]), "time")[0]
-        elif time is not None and not np.isfinite(time):
-            raise OptionError(f"A time is a date or a finite number, not {time}.")
-        position = None if relation is None else served.relation(relation)
-        return cls(served, position, None if time is None else float(time))
+        position = None if relation is None else served.graph.locate_relation(relation)
+        return cls(served, position, None if time is None else moment(served.graph, time, "time"))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return View, (self.served, self.relation, self.time)

@@ -2,17 +2,17 @@
 
 import dataclasses
 import datetime
-import numbers
 from typing import Any
 
 import numpy as np
 
 from linkwise.arrays import Floats
-from linkwise.errors import InputError, OptionError
+from linkwise.errors import InputError
 from linkwise.graph import Graph
 from linkwise.graph.labels import Labels
 from linkwise.graph.nodes import NodeIndex
 from linkwise.graph.records import Records
+from linkwise.graph.times import moment
 from linkwise.sampling.splits import Split, checked_share
 from linkwise.text import count
 
@@ -46,12 +46,12 @@ def temporal_split(
             "A temporal split needs times, and the graph has none. Name their column with "
             "'time', or use a random split."
         )
-    first = -np.inf if start is None else _moment(graph, start, "start")
-    last = np.inf if end is None else _moment(graph, end, "end")
+    first = -np.inf if start is None else moment(graph, start, "start")
+    last = np.inf if end is None else moment(graph, end, "end")
     within = (times >= first) & (times < last)
     if not within.any():
         raise InputError(f"No link lies between the start and the end. {_span(graph, times)}")
-    at = _cut_at_share(times[within], share) if cut is None else _moment(graph, cut, "cut")
+    at = _cut_at_share(times[within], share) if cut is None else moment(graph, cut, "cut")
     before, after = within & (times < at), within & (times >= at)
     if not before.any() or not after.any():
         raise InputError(
@@ -116,34 +116,11 @@ def _cut_at_share(times: Floats, share: float) -> float:
     return float(moments[1 + gaps[1:].argmin() if len(moments) > 1 else 0])
 
 
-def _moment(graph: Graph, value: Any, name: str) -> float:
-    """A time as the graph counts it. Dates without a zone are in UTC, as the graph's are."""
-    if isinstance(value, np.datetime64):
-        value = str(value)
-    if isinstance(value, numbers.Real) and not graph.dated:
-        value = float(value)
-    # Beside dates, 2020 is a year and 20200131 a day; beside numbers they are numbers.
-    text = str(value).strip()
-    readers = [_seconds, float] if graph.dated else [float, _seconds]
-    for read in readers:
-        try:
-            if np.isfinite(moment := read(text)):
-                return moment
-        except ValueError:
-            continue
-    raise OptionError(f"The {name} {value!r} is neither a number nor a date such as 2024-01-31.")
-
-
-def _seconds(text: str) -> float:
-    moment = datetime.datetime.fromisoformat(text + {4: "-01-01", 7: "-01"}.get(len(text), ""))
-    return moment.replace(tzinfo=moment.tzinfo or datetime.UTC).timestamp()
-
-
-def written(graph: Graph, moment: float) -> str:
+def written(graph: Graph, time: float) -> str:
     """A time as the user would write it."""
-    if graph.dated and -6e10 < moment < 2.5e11:  # the years that Python can write
-        return str(_EPOCH + datetime.timedelta(seconds=moment)).removesuffix(" 00:00:00")
-    return f"{moment:.15g}"
+    if graph.dated and -6e10 < time < 2.5e11:  # the years that Python can write
+        return str(_EPOCH + datetime.timedelta(seconds=time)).removesuffix(" 00:00:00")
+    return f"{time:.15g}"
 
 
 def _span(graph: Graph, times: Floats) -> str:

@@ -42,7 +42,7 @@ def command(
     swaps: bool,
     output: Path | None,
 ) -> None:
-    """List the links of GRAPH that are likeliest to be false, each scored as if it were absent."""
+    """List the links of GRAPH that are likeliest to be false. Each is scored as if absent."""
     from linkwise.cli.output import emit
     from linkwise.evaluation import mending
     from linkwise.families.blocks._model import BlockModel

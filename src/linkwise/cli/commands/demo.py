@@ -9,14 +9,14 @@ _SHOWN = 15
 @click.command("demo")
 @options.run_options
 def command() -> None:
-    """Predict the missing links among the characters of Les Misérables."""
+    """Predict links among the characters of Les Misérables."""
     import networkx
 
     from linkwise.api import fit
     from linkwise.cli.output import emit
     from linkwise.graph import Graph
 
-    graph = Graph(list(networkx.les_miserables_graph().edges))
+    graph = Graph(networkx.les_miserables_graph().edges)
     progress.note(f"Characters of Les Misérables who meet (Knuth 1993): {graph.describe()}.")
     model = fit(graph)
     emit(links := model.top(_SHOWN))

@@ -34,6 +34,8 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
     multiple=True,
     help="An option of one method, or of all that have it.",
 )
+@options.missing_option
+@options.effort_option
 @click.option(
     "--search",
     metavar="[METHOD.]NAME=A,B,C",
@@ -61,6 +63,8 @@ def command(
     protocol: ProtocolChoice,
     listed: tuple[str, ...],
     params: tuple[str, ...],
+    missing: str | None,
+    effort: str | None,
     search: tuple[str, ...],
     scores: tuple[str, ...],
     report: Path | None,
@@ -68,7 +72,7 @@ def command(
     scored: Path | None,
     **settings: Any,
 ) -> None:
-    """Find out which method predicts the links of GRAPH best, and how well.
+    """Measure which method predicts GRAPH best, and how well.
 
     GRAPH may also be a folder that 'linkwise split' wrote.
     """
@@ -87,6 +91,8 @@ def command(
     asked = protocol.settings(graph) | {name: settings.pop(name) for name in ("repeats", "folds")}
     plan = planned(asked, bool(scores))
     built_in_names(names)
+    shortcuts = options.MethodChoice(None, (), missing, effort).settings()
+    params += tuple(f"auto.{name}={value}" for name, value in shortcuts.items())
 
     network = graph.read().graph
     names = names or default_methods(network, plan)

@@ -18,7 +18,9 @@ _COUNT = click.IntRange(min=1)
 
 @click.command("predict")
 @click.option("--top", type=_COUNT, metavar="N", help=f"The N best pairs.  [default: {_TOP}]")
-@click.option("--per-node", type=_COUNT, metavar="K", help="The K best for each node instead.")
+@click.option(
+    "-k", "--per-node", type=_COUNT, metavar="K", help="The K best for each node instead."
+)
 @click.option(
     "--min-probability",
     type=float,
@@ -53,7 +55,7 @@ def command(
     output: Path | None,
     folder: Path | None,
 ) -> None:
-    """List the links that are most likely to be missing from GRAPH."""
+    """List the likeliest missing links of GRAPH."""
     from linkwise.cli.output import emit, emit_stream
     from linkwise.graph.nodes import opposite
     from linkwise.io.reading import read_nodes, read_pairs
@@ -77,7 +79,8 @@ def command(
     barred = read_pairs(exclude, network) if exclude else None
     allowed = read_nodes(among, network, opposite(side)) if among else None
 
-    model, limits = fit(), occasion.keywords(network)
+    limits = occasion.keywords(network)
+    model = fit()
     limits |= {"exclude": barred, "among": allowed, "side": side}
     limits["min_probability"] = min_probability
     if per_node or served:

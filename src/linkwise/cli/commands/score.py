@@ -20,11 +20,31 @@ def command(
     pairs: str,
     output: Path | None,
 ) -> None:
-    """Score the pairs that the file PAIRS lists, in its order."""
+    """Score the pairs that the file PAIRS lists, in its order.
+
+    A column 'relation' says which kind of link each row asks about.
+    """
+    import numpy as np
+
     from linkwise.cli.output import emit
     from linkwise.io.reading import read_pairs
 
     network, fit = choice.open(graph, check=occasion.check)
-    asked = read_pairs(pairs, network)
-    scores = fit().score(asked, **occasion.keywords(network))
+    keywords = occasion.keywords(network)
+    asked = read_pairs(
+        pairs, network, relations=network.relations is not None and not occasion.of_relation
+    )
+    texts = dict.fromkeys(asked.to_dict().get("relation", ()))
+    relations = {text: options.relation_of(network, text) for text in texts}
+    model = fit()
+    if relations and "relations" in model.method.tags:
+        scores = np.empty(len(asked))
+        for text, relation in relations.items():
+            rows = asked["relation"] == text
+            scores[rows.to_numpy()] = model.score(
+                asked.filter(rows), **keywords | {"relation": relation}
+            )
+    else:
+        asked = asked.select("source", "target")
+        scores = model.score(asked, **keywords)
     emit(asked.with_columns(score=scores), output, network)

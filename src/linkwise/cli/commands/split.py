@@ -23,7 +23,7 @@ from linkwise.errors import InputError
 @options.graph_options
 @options.run_options
 def command(graph: options.GraphSource, protocol: ProtocolChoice, folder: Path) -> None:
-    """Write training links, test links and negatives of GRAPH for another program.
+    """Write training and test links of GRAPH for another program.
 
     Let that program learn from train.csv and score pairs.csv. Then:
 
