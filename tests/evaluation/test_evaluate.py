@@ -335,3 +335,15 @@ def test_the_published_mrr_on_citeseer():
         given = {"test": folder / "test_pos.txt", "negatives": file["pairs"], "lists": False}
     result = lw.evaluate(folder / "train_pos.txt", "resource-allocation", **given)
     assert round(100 * row(result)["mrr"], 2) == 10.84
+
+
+@pytest.mark.parametrize("metric", ["average_precision", "auc"])
+def test_on_one_split_luck_is_seldom_called_a_real_lead(metric):
+    graph, real = lw.Graph(planted()), 0
+    for seed in range(60):
+        guesses = {"one": lw.Random(seed=2 * seed), "other": lw.Random(seed=2 * seed + 1)}
+        result = lw.evaluate(
+            graph, guesses, repeats=1, negatives="uniform", lists=False, rank_by=metric, seed=seed
+        )
+        real += result.comparison["real"][0]
+    assert real <= 7

@@ -115,3 +115,21 @@ def test_estimates_agree_with_scipy_and_widen_with_overlap():
 def test_bad_input(labels, scores, words):
     with pytest.raises(lw.InputError, match=words):
         metrics.auc(labels, scores)
+
+
+def test_pulls_are_what_leaving_one_out_undoes():
+    rng = np.random.default_rng(0)
+    links, others = rng.integers(2, 9, 12).astype(float), rng.integers(7, size=20).astype(float)
+    standing = Standing.of(links, others)
+
+    def undone(metric):
+        whole = metric(standing).sum()
+        fewer = [Standing.of(np.delete(links, i), others) for i in range(12)]
+        fewer += [Standing.of(links, np.delete(others, i)) for i in range(20)]
+        return np.array([whole - metric(each).sum() for each in fewer])
+
+    assert np.concatenate(standing.precision_pulls(others)) == pytest.approx(
+        undone(Standing.precision)
+    )
+    pulls, exact = standing.auc_pulls(others)[1], undone(Standing.auc)[12:]
+    assert pulls - pulls.mean() == pytest.approx(exact * 19 / 20)

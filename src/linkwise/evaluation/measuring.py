@@ -56,6 +56,23 @@ class Run:
     """Of the test links and then the negatives, if those were drawn or given."""
     seconds: float
 
+    def units(self, metric: str) -> Floats:
+        """A value per link or list, with the metric as their mean and its error in their spread.
+
+        A link's precision rests on the links and the drawn negatives above it, so the spread of
+        precisions says too little. These are the jackknife's values, with the negatives dealt out
+        among the links.
+        """
+        values, overall = self.values[metric], self.overall
+        pulls = {"average_precision": overall.precision_pulls, "auc": overall.auc_pulls}.get(metric)
+        if pulls is None:
+            return values
+        n = len(values)
+        units, others = pulls(np.empty(0) if self.scores is None else self.scores[n:])
+        if len(others):
+            units = units + np.bincount(np.arange(len(others)) % n, others - others.mean(), n)
+        return units - units.mean() + values.mean()
+
 
 def run(entrant: Entrant, trial: Trial, protocol: Protocol, yardstick: Yardstick) -> Run:
     started = time.perf_counter()

@@ -190,7 +190,7 @@ class Evaluation:
 
     def _units(self, method: str, metric: str) -> Floats:
         runs = self.runs[method]
-        return self._means(method, metric) if len(runs) > 1 else runs[0].values[metric]
+        return self._means(method, metric) if len(runs) > 1 else runs[0].units(metric)
 
     def _estimate(self, units: Floats) -> Estimate:
         split = self.trials[0].split

@@ -117,7 +117,8 @@ def protocol(result: "Evaluation") -> dict[str, str]:
     facts["Intervals"] = (
         "95%, Student's t over the splits, widened for the links that they share."
         if n > 1
-        else "95%, Student's t over the test links or their nodes, taken as independent."
+        else "95%, Student's t over the test links or their nodes, taken as independent. For AUC "
+        "and average precision it is a jackknife over the links and any drawn negatives."
     )
     if not all(ranking.exact for ranking in ranked):
         facts["Tail estimated"] = (

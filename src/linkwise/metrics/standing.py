@@ -79,6 +79,25 @@ class Standing:
         best = gain[np.minimum(np.bincount(self._list_numbers), k)]
         return np.bincount(self._list_numbers, shared) / best
 
+    def precision_pulls(self, negatives: Floats) -> tuple[Floats, Floats]:
+        """By how much each link, and each of these non-links, raises the sum of :meth:`precision`.
+
+        Both are what leaving it out of a single list would undo.
+        """
+        found = self._links_above + self._links_tied
+        passed = found + self.above + self.tied
+        step = 1 / (passed * np.maximum(passed - 1, 1))
+        gain = (passed - found) * step
+        links = self.precision() + self._sums_up_to(self.scores, gain) - gain
+        return links, -self._sums_up_to(negatives, found * step)
+
+    def auc_pulls(self, negatives: Floats) -> tuple[Floats, Floats]:
+        """:meth:`precision_pulls` for :meth:`auc`, each up to a constant."""
+        ones = np.ones(len(self.scores))
+        halves = self._sums_up_to(negatives, ones)
+        halves += self._sums_up_to(np.nextafter(negatives, -np.inf), ones)
+        return self.auc(), -halves / (2 * max(len(negatives), 1))
+
     def steps(self) -> tuple[Floats, Floats]:
         """The links and the non-links passed, before and after each score that a link has.
 
@@ -89,6 +108,12 @@ class Standing:
         found = np.column_stack([links, links + self._links_tied[firsts]]).ravel()
         passed = np.column_stack([others, others + self.tied[firsts]]).ravel()
         return np.r_[0.0, found, len(self.scores)], np.r_[0.0, passed, self.negatives[0]]
+
+    def _sums_up_to(self, scores: Floats, values: Floats) -> Floats:
+        """For each score, the sum of the values of the links that score no higher."""
+        order = np.argsort(self.scores)
+        places = np.searchsorted(self.scores[order], scores, side="right")
+        return np.r_[0.0, np.cumsum(values[order])][places]
 
     @property
     def _places(self) -> tuple[Floats, Floats]:
