@@ -60,3 +60,12 @@ def test_first_runs_at_once_and_damaged_files_leave_the_cache_sound(tmp_path):
     for file in tmp_path.glob("cache/*/*/*"):
         file.write_bytes(file.read_bytes()[:-50])
     assert run([1, 0.25]) == [("2 0.5", True)]
+
+
+def test_without_a_cache_a_run_works_and_promises_no_reuse(tmp_path):
+    (tmp_path / "caller.py").write_text(CALLER)
+    (tmp_path / "callee.py").write_text(CALLEE.format(1))
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "caller.py" / "cache")}
+    command = [sys.executable, "-B", "-c", RUN, tmp_path]
+    done = subprocess.run(command, env=env, capture_output=True, text=True, check=True)
+    assert (done.stdout, "set NUMBA_CACHE_DIR" in done.stderr) == ("2\n", True)

@@ -15,7 +15,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import is_jitted
 
 from linkwise import progress
-from linkwise.kernel_cache import KernelCache
+from linkwise.kernel_cache import KernelCache, is_writable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -90,7 +90,12 @@ class _Notice(event.Listener):
     def on_start(self, event: event.Event) -> None:
         if not self.said and event.data["dispatcher"].__module__.startswith("linkwise."):
             self.said = True
-            progress.note("Compiling for this machine. Later runs reuse the result.")
+            later = "Later runs reuse the result."
+            if not is_writable():
+                later = (
+                    "To keep the result for later runs, set NUMBA_CACHE_DIR to a folder of yours."
+                )
+            progress.note(f"Compiling for this machine. {later}")
 
     def on_end(self, event: event.Event) -> None:
         pass

@@ -30,6 +30,12 @@ def _root() -> Path:
         return Path(os.devnull)
 
 
+def is_writable() -> bool:
+    with contextlib.suppress(OSError):
+        _root().mkdir(parents=True, exist_ok=True)
+    return os.access(_root(), os.W_OK | os.X_OK)
+
+
 class KernelCache(caching.NullCache):
     """``fingerprint`` stands for the source of the function and of all that it calls.
 
