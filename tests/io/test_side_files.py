@@ -102,9 +102,8 @@ def test_unknown_label_names_its_line_and_the_closest(file, text, line):
         read_pairs(file(text), CITIES)
 
 
-def test_pairs_take_the_graphs_type_and_may_carry_numbers(file):
+def test_pairs_take_the_graphs_type(file):
     graph = lw.Graph([(1, (2, 3)), ((2, 3), "e\u0301")])
     path = file("score;to;from\n0,5;(2, 3);1\n2;é;1\n")
-    pairs = read_pairs(path, graph, numbers=["score"])
-    assert pairs.rows() == [(1, (2, 3), 0.5), (1, "e\u0301", 2)]
+    assert read_pairs(path, graph).rows() == [(1, (2, 3)), (1, "e\u0301")]
     assert read_pairs(file("source,target\n"), graph).height == 0

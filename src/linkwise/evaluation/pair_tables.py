@@ -42,7 +42,7 @@ def pair_table(data: Any, graph: Graph, scored: bool = False) -> Columns:
     if isinstance(data, str | os.PathLike):
         data = PairFile(os.fspath(data), FileOptions(), {})
     if isinstance(data, PairFile):
-        file = read_pair_table(Source(data.path, data.options), graph)  # type: ignore[arg-type]
+        file = read_pair_table(Source(data.path, data.options), graph)
         names, roles = file.frame.columns, link_roles(file, data.ends)
     else:
         file, columns = None, as_columns(data)

@@ -142,16 +142,12 @@ def read_described(path: FilePath | Source, **keywords: Any) -> Reading:
     return Reading(graph, {"format": source.facts["format"]} | source.facts)
 
 
-def read_pairs(
-    path: FilePath, graph: Graph, numbers: Sequence[str] = (), relations: bool = False
-) -> pl.DataFrame:
+def read_pairs(path: FilePath, graph: Graph, relations: bool = False) -> pl.DataFrame:
     """The pairs in a file, as labels of ``graph``: source, target.
 
-    ``numbers`` adds columns of floats: those with these names, else the next ones in the file.
     ``relations`` adds the file's column of relations as text, if it has one.
     """
     table = read_pair_table(path, graph)
-    by_plain = {plain(name): name for name in reversed(table.frame.columns)}
     roles = edge_lists.link_roles(table, {})
     columns = {
         "source": _located(table, roles["source"], graph.index, "left"),
@@ -159,17 +155,10 @@ def read_pairs(
     }
     if relations and "relation" in roles:
         columns["relation"] = as_text(table.column(roles["relation"], "relation"))
-    taken = {roles["source"], roles["target"], *(by_plain.get(plain(name)) for name in numbers)}
-    free = (name for name in table.frame.columns if name not in taken)
-    for name in numbers:
-        column = by_plain.get(plain(name)) or next(free, None)
-        if column is None:
-            raise table.source.error(f"it needs a column {name!r} beside the pairs.")
-        columns[name] = table.column(column, name)
     return pl.DataFrame(columns)
 
 
-def read_pair_table(path: FilePath, graph: Graph) -> Table:
+def read_pair_table(path: FilePath | Source, graph: Graph) -> Table:
     """The cells of a file of pairs. The graph's labels tell a header from data."""
     sides = [side for side in (graph.index.left, graph.index.right) if side is not None]
     return read_table(path, Expected(known=_among(sides)))
