@@ -173,3 +173,23 @@ def test_a_bad_occasion_does_not_wait_for_the_fit(cli, file, monkeypatch, times,
     monkeypatch.setattr(lw.Auto, "fit", None)
     edges = file(f"source,target,{'time' if times else 'x'}\na,b,{times}\nb,c,{times}\n")
     assert message in cli("predict", edges, *asked).err
+
+
+def test_a_file_may_list_the_nodes_to_serve(cli, file):
+    predict = ["predict", file(EDGES), "-m", "jaccard"]
+    listed = cli(*predict, "--for-each", file("d\na\n", "some.txt"))
+    assert listed.out == cli(*predict, "--for", "d", "--for", "a").out != ""
+
+
+def test_a_terminal_gets_the_methods_in_few_lines(cli, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setenv("COLUMNS", "80")
+    out = cli("methods").out
+    assert "dbwtrap" in out
+    assert out.count("\n") < 2.5 * lw.methods().height
+
+
+def test_a_letter_that_the_font_lacks_gets_a_plain_note(cli, file, tmp_path):
+    explain = ["explain", file("source,target\na,\u738b\n\u738b,c\n"), "a", "c", "-m", "jaccard"]
+    assert "An .svg file shows" in cli(*explain, "-o", tmp_path / "pair.png").err
+    assert "font lacks" not in cli(*explain, "-o", tmp_path / "pair.svg").err

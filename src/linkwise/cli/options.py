@@ -12,7 +12,7 @@ import click
 
 from linkwise import cluster, progress, threads
 from linkwise.errors import OptionError, UnsupportedError
-from linkwise.io import NETWORK_ENDINGS, TABLE_ENDINGS
+from linkwise.io import NETWORK_ENDINGS, PICTURE_ENDINGS, TABLE_ENDINGS
 from linkwise.text import count
 
 if TYPE_CHECKING:
@@ -329,3 +329,22 @@ def output_to(
 
 output_option = output_to(*TABLE_ENDINGS)
 network_output_option = output_to(*NETWORK_ENDINGS)
+
+
+def plot_option(what: str) -> Decorator:
+    """``--plot FILE``, which is checked before any work."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def checked(plot: str | None, **values: Any) -> Any:
+            from linkwise.io.writing import check_destination
+
+            file = None if plot is None else Path(plot).expanduser()
+            if file is not None:
+                check_destination(file, click.get_current_context().meta["inputs"], PICTURE_ENDINGS)
+            return command(plot=file, **values)
+
+        words = f"Also draw {what}: {' '.join(PICTURE_ENDINGS)}"
+        return click.option("--plot", type=click.Path(dir_okay=False), help=words)(checked)
+
+    return decorate

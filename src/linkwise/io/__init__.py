@@ -2,3 +2,4 @@
 
 TABLE_ENDINGS = (".csv", ".tsv", ".parquet", ".json", ".xlsx")
 NETWORK_ENDINGS = (*TABLE_ENDINGS, ".graphml")
+PICTURE_ENDINGS = (".svg", ".png", ".pdf")

@@ -1,6 +1,7 @@
 """Matplotlib figures in one style, in which users' text stays text. Pyplot is never involved."""
 
 import io
+import re
 import warnings
 from os import PathLike
 from pathlib import Path
@@ -10,6 +11,7 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from linkwise import progress
 from linkwise.io.writing import check_destination, replacing
 from linkwise.text import printable
 
@@ -19,6 +21,7 @@ COLORS = ("#0b62d6", "#e07b00", "#14937a", "#c2408a", "#7a5cd0", "#8a6d3b", "#4f
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 """Pass this with users' text, or Matplotlib reads ``$x$`` as a formula."""
 
+_NO_GLYPH = "Glyph .* missing|Matplotlib currently does not"
 _UNDATED: dict[str, dict[str, None]] = {
     ".svg": dict.fromkeys(("Date", "Creator", "Format", "Type")),
     ".png": {},
@@ -57,7 +60,7 @@ def svg(figure: Figure) -> str:
 
 
 def save(figure: Figure, path: str | PathLike[str]) -> None:
-    path = Path(path)
+    path = Path(path).expanduser()
     check_destination(path, [], _UNDATED)
     with replacing(path) as draft:
         _render(figure, draft, path.suffix.lower())
@@ -65,7 +68,9 @@ def save(figure: Figure, path: str | PathLike[str]) -> None:
 
 def _render(figure: Figure, target: Any, suffix: str) -> None:
     settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "linkwise"}
-    with matplotlib.rc_context(settings), warnings.catch_warnings():
-        if suffix == ".svg":  # the viewer's fonts draw the text, so ours need not cover it
-            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
+    with matplotlib.rc_context(settings), warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", _NO_GLYPH)
         figure.savefig(target, format=suffix[1:], dpi=160, metadata=_UNDATED[suffix])
+    boxes = any(re.match(_NO_GLYPH, str(warning.message)) for warning in caught)
+    if boxes and suffix != ".svg":  # In SVG the viewer's fonts draw the text.
+        progress.note("The font lacks some letters of the names. An .svg file shows them all.")

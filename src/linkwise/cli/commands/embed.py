@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from linkwise.graph import Graph
 
 _WORD2VEC_ENDINGS = (".emb", ".vec", ".w2v", ".txt")
-_PLOT_ENDINGS = (".svg", ".png", ".pdf")
 
 
 @click.command("embed")
@@ -27,11 +26,7 @@ _PLOT_ENDINGS = (".svg", ".png", ".pdf")
     help=f"A table ({' '.join(TABLE_ENDINGS)}) or word2vec text ({' '.join(_WORD2VEC_ENDINGS)}).",
 )
 @click.option("--word2vec", is_flag=True, help="Word2vec text on standard output.")
-@click.option(
-    "--plot",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help=f"Draw the nodes in two dimensions: {' '.join(_PLOT_ENDINGS)}",
-)
+@options.plot_option("the nodes in two dimensions")
 @click.option("--color", metavar="ATTRIBUTE", help="Colour the plot by a column of --nodes.")
 @options.method_options
 @options.graph_options
@@ -47,15 +42,12 @@ def command(
     """One vector per node, by default from deepwalk."""
     from linkwise.cli.output import emit
     from linkwise.io.word2vec import write_vectors, write_word2vec
-    from linkwise.io.writing import check_destination
 
     as_words = word2vec if output is None else output.suffix.lower() in _WORD2VEC_ENDINGS
     if word2vec and not as_words:
         raise OptionError(f"A word2vec file's name must end in {', '.join(_WORD2VEC_ENDINGS)}.")
     if plot is None and color is not None:
         raise OptionError("--color colours a plot. Add --plot FILE.")
-    if plot is not None:
-        check_destination(plot, click.get_current_context().meta["inputs"], _PLOT_ENDINGS)
     network, fit = choice.open(graph, "deepwalk")
     if plot is not None:
         from linkwise.report.embedding import coloring, plot_embedding

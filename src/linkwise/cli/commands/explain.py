@@ -5,10 +5,11 @@ import click
 from linkwise import progress
 from linkwise.cli import options
 from linkwise.errors import InputError
+from linkwise.io import PICTURE_ENDINGS
 
 
 @click.command("explain")
-@options.output_to(".svg", ".png", ".pdf", help="Draw the pair: .svg .png .pdf")
+@options.output_to(*PICTURE_ENDINGS, help=f"Draw the pair: {' '.join(PICTURE_ENDINGS)}")
 @options.method_options
 @options.graph_options
 @click.argument("a")

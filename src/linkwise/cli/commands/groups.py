@@ -9,11 +9,7 @@ from linkwise.text import count
 
 @click.command("groups")
 @click.option("--likeliest", is_flag=True, help="Only the likeliest group of each node.")
-@click.option(
-    "--plot",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Also draw the block matrix or dendrogram: .svg .png .pdf",
-)
+@options.plot_option("the block matrix or dendrogram")
 @options.output_option
 @options.method_options
 @options.graph_options
@@ -28,11 +24,7 @@ def command(
 ) -> None:
     """List the groups of each node of GRAPH, with their weights. The default method is dcsbm."""
     from linkwise.cli.output import emit
-    from linkwise.io.writing import check_destination
 
-    if plot is not None:
-        inputs = click.get_current_context().meta.get("inputs", [])
-        check_destination(plot, inputs, (".svg", ".png", ".pdf"))
     _, fit = choice.open(graph, "dcsbm")
     model = fit()
     members = model.memberships()

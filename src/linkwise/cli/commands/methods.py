@@ -17,10 +17,9 @@ def command(method: str | None) -> None:
     if method is not None:
         click.echo(_described(method), nl=False)
     elif sys.stdout.isatty():
-        tags = pl.concat_str(
-            [pl.when(tag).then(pl.lit(tag)) for tag in TAGS], separator=", ", ignore_nulls=True
-        )
-        emit(methods().select("name", "family", "summary", supports=tags))
+        letters = (pl.when(tag).then(pl.lit(tag[0])).otherwise(pl.lit("-")) for tag in TAGS)
+        emit(methods().select("name", "summary", supports=pl.concat_str(letters)))
+        click.echo(f"Supports: {', '.join(f'({tag[0]}){tag[1:]}' for tag in TAGS)}.")
     else:
         emit(methods())
 
@@ -31,7 +30,7 @@ def _described(method: str) -> str:
 
     cls = registry.method_class(method)
     page = click.HelpFormatter(max_width=100)
-    page.write(f"{cls.name}: {inspect.getdoc(cls)}\n")
+    page.write(f"{cls.name}: {inspect.getdoc(cls)}\n".replace("``", "'"))
     with page.section("Options, each set with -p NAME=VALUE"):
         page.write_dl(
             [

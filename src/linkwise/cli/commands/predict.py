@@ -28,6 +28,7 @@ _COUNT = click.IntRange(min=1)
     help="Only pairs at least this likely; alone, all of them.",
 )
 @click.option("--for", "served", metavar="NODE", multiple=True, help="Only this node; repeatable.")
+@click.option("--for-each", type=options.InputFile(), help="A file of the only nodes to serve.")
 @click.option("--exclude", type=options.InputFile(), help="A file of pairs never to offer.")
 @click.option("--among", type=options.InputFile(), help="A file of the only targets to offer.")
 @click.option(
@@ -48,6 +49,7 @@ def command(
     per_node: int | None,
     min_probability: float | None,
     served: tuple[str, ...],
+    for_each: str | None,
     exclude: str | None,
     among: str | None,
     side: "Side",
@@ -65,7 +67,10 @@ def command(
 
     if top and per_node:
         raise OptionError("Choose one of --top and --per-node.")
-    if folder and not (per_node or served):
+    if served and for_each:
+        raise OptionError("Choose one of --for and --for-each.")
+    lists = bool(per_node or served or for_each)
+    if folder and not lists:
         raise OptionError("A folder takes each node's list. Add --per-node K, or name a file.")
 
     def check(method: "Method") -> None:
@@ -76,6 +81,7 @@ def command(
     network, fit = choice.open(graph, check=check)
     network.index.check_side(side)
     nodes = network.index.from_text(served, side) if served else None
+    nodes = read_nodes(for_each, network, side) if for_each else nodes
     barred = read_pairs(exclude, network) if exclude else None
     allowed = read_nodes(among, network, opposite(side)) if among else None
 
@@ -83,7 +89,7 @@ def command(
     model = fit()
     limits |= {"exclude": barred, "among": allowed, "side": side}
     limits["min_probability"] = min_probability
-    if per_node or served:
+    if lists:
         k = per_node or top or (None if min_probability else _PER_NODE)
         stream = model.stream(k, nodes, explain=explain, **limits)
         totals = emit_stream(stream, output if folder is None else f"{folder}/")
