@@ -189,3 +189,13 @@ def test_the_labels_of_a_node_frame_are_found_by_the_links(capsys):
     assert not capsys.readouterr().err
     lw.Graph([("a", "b")], nodes=people)
     assert "in none of the links" in capsys.readouterr().err
+
+
+def test_an_attribute_of_new_nodes_is_not_taken_for_their_labels(file):
+    ring = pd.DataFrame({"source": range(50), "target": [*range(1, 50), 0]})
+    new = pd.DataFrame({"id": [100, 101], "age": [30, 40]})
+    paths = file(ring.to_csv(index=False)), file(new.to_csv(index=False), "nodes.csv")
+    for graph in (lw.Graph(ring, nodes=new), lw.read(paths[0], nodes=paths[1])):
+        assert graph.attributes["age"].to_list() == [None] * 50 + [30, 40]
+    keyed = pd.DataFrame({"id": range(900, 950), "gene": range(50)})
+    assert lw.Graph(ring, nodes=keyed).attributes.columns == ["id"]

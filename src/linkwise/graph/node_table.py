@@ -13,21 +13,35 @@ from linkwise.graph.labels import as_series, as_text
 
 SAMPLE = 2000
 _MOST_CANDIDATES = 50
+_BEYOND_CHANCE = 30
 
 
 def label_column(
-    names: Sequence[str], last: Sequence[str], rows: int, matches: Callable[[str], int]
+    names: Sequence[str],
+    last: Sequence[str],
+    sample: Callable[[str], pl.Series],
+    count_known: Callable[[pl.Series], int],
 ) -> tuple[str, int]:
-    """The column that holds the graph's labels, and how many of them its first rows match.
+    """The column that holds the graph's labels, and how many of them its ``sample`` of text has.
 
     Among the columns that do, the usual names go first, and those in ``last`` go last.
     """
+    usual = frames.node_columns(names)
     others = [name for name in names[:_MOST_CANDIDATES] if name not in last]
-    found = {}
-    for name in dict.fromkeys([*frames.node_columns(names), *others, *last]):
-        found[name] = matches(name)
-        if 2 * found[name] > min(rows, SAMPLE):
+    found, keyed = {}, False
+    for name in dict.fromkeys([*usual, *others, *last]):
+        texts = sample(name)
+        numbers = texts.drop_nulls().cast(pl.Int64, strict=False)
+        whole = len(numbers) > 0 and not numbers.null_count()
+        matches = count_known(texts.drop_nulls().unique())
+        # Beside the ids of new nodes, ages or counts can match the graph's ids by chance.
+        if keyed and whole and (matches < _BEYOND_CHANCE or numbers.is_duplicated().any()):
+            continue
+        found[name] = matches
+        if 2 * matches > len(texts):
             break
+        if whole and name in usual:
+            keyed |= numbers[0] > 1 or not (numbers.diff() == 1).all()  # not just row numbers
     return next((name, n) for name, n in found.items() if 2 * n >= max(found.values()))
 
 
@@ -64,14 +78,16 @@ def _matching(columns: dict[str, Any], last: list[str], links: EdgeTable) -> tup
     ends = [links.columns["source"], links.columns["target"]]
     ends = ends if links.nodes is None else [links.nodes.to_series(0)]
 
-    def matches(name: str) -> int:
-        texts = as_text(as_values(columns[name][:SAMPLE])).drop_nulls().unique()
+    def sample(name: str) -> pl.Series:
+        values = as_values(columns[name][:SAMPLE])
+        return as_text(values).str.strip_suffix(".0" if values.dtype.is_float() else "")
+
+    def count_known(texts: pl.Series) -> int:
         found: set[str] = set()
         for end in ends:
             end = end if end.dtype == pl.Int64 else as_text(end)
-            wanted = texts.str.strip_suffix(".0") if end.dtype == pl.Int64 else texts
-            among = end.is_in(wanted.cast(end.dtype, strict=False).implode())
+            among = end.is_in(texts.cast(end.dtype, strict=False).implode())
             found.update(end.filter(among).unique().cast(pl.String))
         return len(found)
 
-    return label_column(list(columns), last, len(next(iter(columns.values()))), matches)
+    return label_column(list(columns), last, sample, count_known)

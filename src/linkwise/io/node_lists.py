@@ -18,11 +18,14 @@ def label_column(table: Table, expected: Expected) -> str:
         name for name, given in zip(frame.columns, table.header or (), strict=False) if not given
     ]
 
-    def matches(name: str) -> int:
-        labels = frame[name].head(node_table.SAMPLE).drop_nulls().unique()
-        return 0 if labels.dtype.is_nested() else expected.count_known(as_text(labels).to_list())
+    def sample(name: str) -> pl.Series:
+        cells = frame[name].head(node_table.SAMPLE)
+        return pl.Series(dtype=pl.String) if cells.dtype.is_nested() else as_text(cells)
 
-    return node_table.label_column(frame.columns, unnamed, frame.height, matches)[0]
+    def count_known(texts: pl.Series) -> int:
+        return expected.count_known(texts.to_list())
+
+    return node_table.label_column(frame.columns, unnamed, sample, count_known)[0]
 
 
 def node_frame(table: Table, expected: Expected) -> pl.DataFrame:
