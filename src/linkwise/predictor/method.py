@@ -86,10 +86,11 @@ class Method(_Options):
         """The model that judges existing links: this one, unless it only forecasts new ones."""
         return model
 
-    def outlook(self, graph: Graph, state: State, scores: Floats) -> str:
+    def outlook(self, graph: Graph, state: State, scores: Floats, time: float | None) -> str:
         """In words, how far to trust a list with these scores.
 
-        A list that was streamed keeps only their number and their sum.
+        A list that was streamed keeps only their number and their sum. ``time`` is the moment
+        that it was asked for, if any.
         """
         if "probabilities" in self.tags:
             return f"The scores of {self.name} are probabilities under its model."

@@ -13,6 +13,7 @@ from linkwise.errors import InputError, OptionError, UnsupportedError
 from linkwise.graph import Graph
 from linkwise.graph.columns import pair_columns
 from linkwise.graph.nodes import Side, opposite
+from linkwise.graph.times import moment
 from linkwise.kernels.selection import Mask
 from linkwise.predictor import ranking
 from linkwise.predictor.scorer import Scorer
@@ -183,8 +184,11 @@ class Model:
 
         save(self, path)
 
-    def outlook(self, links: pl.DataFrame | Totals) -> str:
-        """In words, how far to trust a list from :meth:`top`, :meth:`recommend` or a stream."""
+    def outlook(self, links: pl.DataFrame | Totals, *, time: Any = None) -> str:
+        """In words, how far to trust a list from :meth:`top`, :meth:`recommend` or a stream.
+
+        Pass the ``time`` that the list was asked for, if any.
+        """
         scores = links.as_scores() if isinstance(links, Totals) else links["score"].to_numpy()
         if not len(scores):
             if self.graph.n_edges == self.graph.n_pairs and self.graph.relations is not None:
@@ -192,7 +196,8 @@ class Model:
             if self.graph.n_edges == self.graph.n_pairs:
                 return "Every pair is linked already, so no link can be missing."
             return f"{self.method.name} finds no evidence for any link that may be offered."
-        return self.method.outlook(self.graph, self.state, scores)
+        at = None if time is None else moment(self.graph, time, "time")
+        return self.method.outlook(self.graph, self.state, scores, at)
 
     def listing(self, **limits: Any) -> tuple[Scorer, Mask]:
         """The scorer and the mask with which :mod:`ranking` makes lists of positions."""

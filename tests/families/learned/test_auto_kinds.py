@@ -143,6 +143,7 @@ def test_times_make_it_forecast():
     assert precision(top, coming) > 1.2 * precision(lw.fit(past[:, :2]).top(500), coming)
     assert top["score"].mean() == pytest.approx(precision(top, coming), rel=0.35)
     assert "to link" in model.outlook(top)
+    assert "by 9999 (--at)" in model.outlook(top, time=9999)
 
     pair = top.select("source", "target")[:1]
     once, twice = (model.score(pair, time=3679 + 920 * n)[0] for n in (1, 2))

@@ -100,4 +100,4 @@ def command(
     if min_probability and not totals.rows:
         progress.note(f"No pair reaches a probability of {min_probability:g}.")
     else:
-        progress.note(model.outlook(totals))
+        progress.note(model.outlook(totals, time=limits["time"]))

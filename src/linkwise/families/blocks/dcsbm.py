@@ -48,5 +48,5 @@ class DCSBM(Partitioned):
     def partition_prior(self, graph: Graph) -> tuple[float, float]:
         return (1.0, 1.0) if self.prior == "paper" else super().partition_prior(graph)
 
-    def outlook(self, graph: Graph, state: State, scores: Floats) -> str:
+    def outlook(self, graph: Graph, state: State, scores: Floats, time: float | None) -> str:
         return "The scores of dcsbm are expected numbers of links under its model."

@@ -29,14 +29,15 @@ def doubt(state: State) -> str:
     return ""
 
 
-def expectation(graph: Graph, scores: Floats, missing: float) -> str:
+def expectation(graph: Graph, scores: Floats, missing: float, time: float | None) -> str:
     """How many of the listed pairs are real; or, if ``missing`` is 0, how many will link."""
     start = f"Expect about {_rounded(scores.sum())} of these {count(len(scores), 'pair')}"
     share = f"{_rounded(100 * scores.mean())}%"
     if not missing:
+        end = _horizon(graph) if time is None else written(graph, time)
         return (
-            f"{start} to link ({share}) by {_horizon(graph)}, or by any time that you named "
-            "(--at). For links that exist but were not observed, give --missing."
+            f"{start} to link ({share}) by {end} (--at). "
+            "For links that exist but were not observed, give --missing."
         )
     if graph.relations is None and not len(graph.unknown):
         absent = graph.n_edges * missing / (1 - missing)

@@ -81,8 +81,8 @@ class Auto(Method):
             return model
         return replace(self, missing=_USUALLY_MISSING).fit(model.graph)
 
-    def outlook(self, graph: Graph, state: State, scores: Floats) -> str:
-        expected = expectation(graph, scores, float(state["missing"][0]))
+    def outlook(self, graph: Graph, state: State, scores: Floats, time: float | None) -> str:
+        expected = expectation(graph, scores, float(state["missing"][0]), time)
         if doubt(state) and len(state["kinds"]) > 1:  # The list may be one relation's.
             return f"{expected} For links of any relation: {doubt(state)}"
         return doubt(state) or expected

@@ -15,7 +15,7 @@ from linkwise.families._sketch_scorer import ShortlistScorer
 from linkwise.families._specs import inner, nested, spec_of
 from linkwise.families.learned import _classifiers
 from linkwise.families.learned._classifiers import Bag, Classifier
-from linkwise.families.learned._pair_table import PairTable, learn_features, methods_among
+from linkwise.families.learned._method_scores import MethodScores, learn_features, methods_among
 from linkwise.families.paths._distances import Distances
 from linkwise.families.paths.local_path import LocalPath
 from linkwise.graph import Graph, as_graph
@@ -162,7 +162,7 @@ class Supervised(Method):
                 near = _within(rest, self.distance, *ends)
                 ends, labels = (ends[0][near], ends[1][near]), examples.labels[near]
                 weights = np.where(labels, 1 / examples.kept, inverse(_draw_rates(examples, *ends)))
-                table = PairTable(
+                table = MethodScores(
                     rest, features, self.seed, learn_features(rest, features, self.seed)
                 )
                 yield fold, ends, table.names, Bag(table.rows(*ends), labels, weights)
@@ -221,7 +221,7 @@ class _Classified(ShortlistScorer):
 
     def __init__(self, method: Supervised, graph: Graph, state: State) -> None:
         super().__init__(graph.n_nodes, not graph.directed)
-        self.table = PairTable(graph, method.chosen(graph), method.seed, state)
+        self.table = MethodScores(graph, method.chosen(graph), method.seed, state)
         self._graph, self._distance = graph, method.distance
         self._log_odds = _classifiers.predictor(
             method.learner, inner("classifier", state), len(self.table.names), method.seed

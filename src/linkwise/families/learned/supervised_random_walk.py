@@ -119,11 +119,11 @@ class SupervisedRandomWalk(Method):
     def model(self, graph: Graph, state: State) -> Model:
         return WalkModel(self, graph, state)
 
-    def outlook(self, graph: Graph, state: State, scores: Floats) -> str:
+    def outlook(self, graph: Graph, state: State, scores: Floats, time: float | None) -> str:
         learned = f"It learned from {state['sources'][0]:,} sources"
         if not state["sources"][0]:
             learned = "No held-out link was in reach to learn from, so this is a plain walk"
-        return f"{super().outlook(graph, state, scores)} {learned}."
+        return f"{super().outlook(graph, state, scores, time)} {learned}."
 
     def depth(self, graph: Graph) -> int:
         return max(self.hops or 2, 3 * graph.bipartite)

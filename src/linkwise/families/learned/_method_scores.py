@@ -55,7 +55,7 @@ def learn_features(graph: Graph, features: Sequence[str], seed: int) -> State:
     return state
 
 
-class PairTable:
+class MethodScores:
     """Describes pairs by one graph. ``state`` comes from :func:`learn_features`."""
 
     def __init__(self, graph: Graph, features: Sequence[str], seed: int, state: State) -> None:
