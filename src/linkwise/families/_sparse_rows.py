@@ -22,8 +22,12 @@ def unit_sparse_rows(matrix: Any) -> Any:
 
 
 def tf_idf(counts: Any) -> Any:
-    """Rows of length 1, with rare columns weighted up, so that products are TF-IDF cosines."""
+    """Rows of length 1, with rare columns weighted up, so that products are TF-IDF cosines.
+
+    An unknown or infinite entry counts as 0.
+    """
     rows = sparse.csr_array(counts)
+    rows.data = np.nan_to_num(rows.data, posinf=0, neginf=0)
     users = np.bincount(rows.indices, rows.data != 0, rows.shape[1])
     rarity = np.log((2 + rows.shape[0]) / (1 + users))
     return unit_sparse_rows(rescaled(rows, np.ones(rows.shape[0]), rarity))

@@ -38,7 +38,7 @@ def draw_weights(matrix: Array) -> Figure:
     return figure
 
 
-def draw_trace(counts: Array) -> Figure:
+def draw_trace(counts: Sequence[Array]) -> Figure:
     figure, axes = new_axes()
     for chain, line in enumerate(counts):
         axes.plot(np.arange(1, len(line) + 1), line, color=COLORS[chain % len(COLORS)], linewidth=1)

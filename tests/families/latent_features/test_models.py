@@ -208,3 +208,27 @@ def test_a_variant_that_cannot_serve_names_the_cure(method, options, cure):
     frame = pl.DataFrame({"source": nodes, "target": nodes + 1, "time": nodes})
     with pytest.raises(lw.LinkwiseError, match=cure):
         lw.fit(frame, method, **options)
+
+
+@pytest.mark.parametrize(("method", "options"), [("lfrm", {"sweeps": 4}), ("medlfrm", {})])
+def test_gaps_in_features_and_huge_attributes_do_no_harm(method, options):
+    rng = np.random.default_rng(0)
+    links, features = every_pair(12)[::3], rng.random((12, 4))
+
+    def scores(gap, unit):
+        features[3, 1] = gap
+        nodes = pl.DataFrame({"id": range(12), "mass": unit * (np.arange(12) % 3)})
+        graph = lw.Graph(links, nodes=nodes, features=features.copy())
+        return lw.fit(graph, method, **options).score(every_pair(12))
+
+    assert scores(np.nan, 2.0**1000) == pytest.approx(scores(0, 1.0))
+
+
+def test_the_trace_is_drawn_when_relations_settle_at_different_passes():
+    links = every_pair(20)[np.random.default_rng(0).random(190) < 0.3]
+    kinds = np.where(np.arange(len(links)) < 3, "rare", "usual")
+    frame = pl.DataFrame({"source": links[:, 0], "target": links[:, 1], "relation": kinds})
+    model = lw.fit(frame, "medlfrm", relations="separate")
+    lengths = [len(line.get_xdata()) for line in model.plot_trace().axes[0].lines]
+    assert len(set(lengths)) == 2
+    assert sum(lengths) == model.trace().height

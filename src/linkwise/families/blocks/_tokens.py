@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
-import polars as pl
 from scipy import sparse
 
 from linkwise.arrays import Array, Floats, Offsets, offsets, run_starts
+from linkwise.families._node_columns import codes, is_category, is_number, numbers
 from linkwise.families.blocks._layout import VALUE_PRIOR
 from linkwise.graph import Graph
 
@@ -23,14 +23,14 @@ def tokens(graph: Graph) -> tuple[Offsets, Floats]:
     parts: list[list[Array]] = []
     n_values = 0
     for nodes, values in _attributes(graph):
-        kinds, codes = np.unique(values, return_inverse=True)
+        kinds, kind = np.unique(values, return_inverse=True)
         # One value tells nothing, and neither does a name that hardly any two nodes share.
         if len(kinds) < 2 or len(kinds) > 0.8 * len(nodes):
             continue
         starts = run_starts(nodes)
         earlier = np.arange(len(nodes)) - np.repeat(starts, np.diff(starts, append=len(nodes)))
         which = np.full(len(nodes), len(parts))
-        parts.append([nodes, n_values + codes, which, len(kinds) * VALUE_PRIOR + earlier])
+        parts.append([nodes, n_values + kind, which, len(kinds) * VALUE_PRIOR + earlier])
         n_values += len(kinds)
     if not parts:
         return no_tokens(graph)
@@ -43,11 +43,10 @@ def tokens(graph: Graph) -> tuple[Offsets, Floats]:
 def _attributes(graph: Graph) -> Iterator[tuple[Array, Array]]:
     """For each attribute, the nodes that have a value, in order, and their values."""
     for column in () if graph.attributes is None else graph.attributes.iter_columns():
-        if column.dtype.is_numeric() or column.dtype.is_temporal():
-            yield _binned(column.to_physical().cast(pl.Float64).to_numpy())
-        elif not (column.dtype.is_nested() or (graph.bipartite and column.name == "side")):
-            known = np.flatnonzero(column.is_not_null())
-            yield known, column.drop_nulls().cast(pl.String).rank("dense").to_numpy()
+        if is_number(column):
+            yield _binned(numbers(column))
+        elif is_category(column) and not (graph.bipartite and column.name == "side"):
+            yield np.flatnonzero(column.is_not_null()), codes(column.drop_nulls())
     features = graph.features
     if features is None:
         return
@@ -58,9 +57,9 @@ def _attributes(graph: Graph) -> Iterator[tuple[Array, Array]]:
         yield from map(_binned, features.T)
 
 
-def _binned(numbers: Array) -> tuple[Array, Array]:
-    known = np.flatnonzero(np.isfinite(numbers))
-    numbers = numbers[known]
-    if len(np.unique(numbers)) > _MOST_EXACT_NUMBERS:
-        numbers = np.searchsorted(np.quantile(numbers, _QUANTILES), numbers)
-    return known, numbers
+def _binned(values: Array) -> tuple[Array, Array]:
+    known = np.flatnonzero(np.isfinite(values))
+    values = values[known]
+    if len(np.unique(values)) > _MOST_EXACT_NUMBERS:
+        values = np.searchsorted(np.quantile(values, _QUANTILES), values)
+    return known, values

@@ -5,6 +5,7 @@ import polars as pl
 
 from linkwise import threads
 from linkwise.arrays import Array, Floats, Nodes, Singles
+from linkwise.families._node_columns import codes, is_category, is_number, standardised
 from linkwise.families._pair_table import PairTable
 from linkwise.families._sparse_rows import tf_idf
 from linkwise.graph import Graph
@@ -22,7 +23,7 @@ class PairAttributes:
         self._given = PairTable(graph, state)
         self._sizes = np.abs(self._given.values).max(axis=0, initial=1e-300)
         table = graph.attributes if derive and graph.attributes is not None else pl.DataFrame()
-        self._columns = {c.name: _coded(c) for c in table if c.dtype != pl.Object}
+        self._columns = {c.name: _coded(c) for c in table if is_number(c) or is_category(c)}
         self._rows = tf_idf(graph.features) if derive and graph.features is not None else None
         many = len(self._columns) > _MOST_COLUMNS
         self.names = ["alike in attributes"] if many else [f"alike in {c}" for c in self._columns]
@@ -40,8 +41,8 @@ class PairAttributes:
 
     def _values(self, sources: Nodes, targets: Nodes) -> list[Array]:
         found = [
-            np.nan_to_num(np.exp(-np.abs(codes[sources] - codes[targets])))
-            for codes in self._columns.values()
+            np.nan_to_num(np.exp(-np.abs(own[sources] - own[targets])))
+            for own in self._columns.values()
         ]
         if len(found) > _MOST_COLUMNS:
             found = [np.mean(found, axis=0)]
@@ -54,8 +55,7 @@ class PairAttributes:
 
 def _coded(column: pl.Series) -> Floats:
     """Numbers in standard deviations, and categories as numbers too far apart to be alike."""
-    if not (column.dtype.is_numeric() or column.dtype.is_temporal()):
-        return 1000.0 * column.cast(pl.String).rank("dense").cast(pl.Float64).to_numpy()
-    values = column.to_physical().cast(pl.Float64).to_numpy()
-    known = np.isfinite(values)
-    return np.where(known, values, np.nan) / ((values[known].std() if known.any() else 0) or 1)
+    if is_number(column):
+        return standardised(column)
+    found = codes(column)
+    return np.where(found < 0, np.nan, 1000.0 * found)

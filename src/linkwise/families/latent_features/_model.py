@@ -67,7 +67,7 @@ class FeatureModel(Model):
         from linkwise.report.latent_features import draw_trace
 
         parts = self.method.parts(self.graph, self.state)
-        return draw_trace(np.vstack([part["feature_counts"] for part in parts]))
+        return draw_trace([chain for part in parts for chain in part["feature_counts"]])
 
     @property
     def _scorer(self) -> FeatureScorer:

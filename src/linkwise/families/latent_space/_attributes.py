@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 from scipy import sparse
 
 from linkwise.arrays import Array, Floats, Offsets, Singles
 from linkwise.errors import UnsupportedError
 from linkwise.families._arcs import inverse
 from linkwise.families._axes import leading_axes
+from linkwise.families._node_columns import codes, is_category, is_number, standardised
 from linkwise.families._pair_table import PairTable
 from linkwise.graph import Graph
 from linkwise.predictor import State
@@ -96,9 +96,9 @@ class Attributes(NamedTuple):
 
 def _parts(graph: Graph, kept: State) -> Iterator[tuple[str, Any, Any, Any]]:
     for column in [] if graph.attributes is None else graph.attributes:
-        if column.dtype.is_numeric() or column.dtype.is_temporal():
-            numbers = column if column.dtype.is_numeric() else column.to_physical()
-            x, known = _standardised(numbers.cast(float).to_numpy())
+        if is_number(column):
+            x = standardised(column)
+            x, known = np.nan_to_num(x).clip(-_FARTHEST, _FARTHEST), ~np.isnan(x)
             if x.any():  # (x_i - x_j)^2 / 2 - 1, which is 0 on average and where either is unknown
                 square = (x * x - known) / 2
                 left, right = (
@@ -106,13 +106,13 @@ def _parts(graph: Graph, kept: State) -> Iterator[tuple[str, Any, Any, Any]]:
                     np.column_stack([known, square, -x]),
                 )
                 yield f"squared gap in {column.name}", left, right, x[:, None]
-        elif not column.dtype.is_nested() and column.dtype != pl.Object:
-            codes = column.cast(pl.String).rank("dense").fill_null(0).to_numpy().astype(np.int64)
-            sizes = np.bincount(codes)[1:]
+        elif is_category(column):
+            found = codes(column)
+            sizes = np.bincount(found[found >= 0])
             levels = np.argsort(-sizes, kind="stable")[:_MOST_LEVELS]
-            levels = levels[(sizes[levels] > 1) & (sizes[levels] < len(codes))]
+            levels = levels[(sizes[levels] > 1) & (sizes[levels] < len(found))]
             if len(levels):
-                member = codes[:, None] == levels + 1
+                member = found[:, None] == levels
                 yield f"same {column.name}", member, member, member
     for axes in kept.values():
         yield "cosine of features", axes, axes, axes
@@ -126,14 +126,6 @@ def _scales(values: Floats, n_pairs: int) -> tuple[Floats, Floats]:
     centres, used = values.sum(axis=0) / n_pairs, values != 0
     spreads = np.sqrt((used * (values - centres) ** 2).sum(axis=0) / used.sum(axis=0).clip(1))
     return centres, np.where(spreads > 1e-9 * np.abs(centres), spreads, np.inf)
-
-
-def _standardised(values: Floats) -> tuple[Floats, Floats]:
-    known, x = np.isfinite(values), np.zeros(len(values))
-    if known.any() and values[known].min() < values[known].max():
-        given = values[known] / np.abs(values[known]).max()
-        x[known] = (given - given.mean()) / given.std()
-    return x.clip(-_FARTHEST, _FARTHEST), known.astype(float)
 
 
 def _feature_axes(features: Any) -> Floats:
