@@ -3,10 +3,10 @@
 import math
 
 from linkwise.arrays import Floats, u64
-from linkwise.compiling import kernel
+from linkwise.compiling import vector_kernel
 
 
-@kernel
+@vector_kernel
 def draw_gaussian(precision: Floats, vector: Floats, noise: Floats) -> None:
     """Turn ``vector`` into a draw from N(precision^-1 vector, precision^-1).
 

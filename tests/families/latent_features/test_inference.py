@@ -96,10 +96,10 @@ def test_drift_chain_matches_the_enumerated_posterior(periods, k):
     assert_samples(chain, expected)
 
 
-@pytest.mark.parametrize("shape", [0.3, 1.0, 7.5])
+@pytest.mark.parametrize("shape", [0.3, 0.5, 1.0, 7.5])
 @pytest.mark.parametrize("tilt", [0.0, 1.5, -12.0])
 def test_polya_gamma_has_its_moments_and_its_laplace_transform(shape, tilt):
-    draws = polya_gamma(np.full(60_000, shape), np.full(60_000, tilt), np.random.default_rng(0))
+    draws = polya_gamma(shape, np.full(60_000, tilt), np.random.default_rng(0))
     mean, variance = shape / 4, shape / 24
     if tilt:
         mean = shape * np.tanh(tilt / 2) / (2 * tilt)

@@ -13,7 +13,7 @@ from linkwise.families.latent_features._losses import Loss
 from linkwise.families.latent_features._pairs import Pairs
 from linkwise.families.latent_features._weights import Weights
 
-WeightStep = Callable[[Weights, Pairs, Singles, Loss, np.random.Generator], None]
+WeightStep = Callable[[Weights, Pairs, Incidence, Singles, Loss, np.random.Generator], None]
 
 
 def harmonic(n: int) -> float:
@@ -44,7 +44,7 @@ class Chain:
     def draw_weights(self) -> None:
         if self.learn_variances:
             self.weights.draw_variances(self.rng)
-        self.weight_step(self.weights, self.pairs, self.z, self.loss, self.rng)
+        self.weight_step(self.weights, self.pairs, self.lists, self.z, self.loss, self.rng)
 
     def draw_features(self) -> None:
         (n, k), rng = self.z.shape, self.rng

@@ -10,10 +10,11 @@ import numpy as np
 
 from linkwise.arrays import Array, Flags, Floats, Nodes, Offsets, Singles, f32, offsets, u64
 from linkwise.compiling import inline, kernel, vector_kernel
-from linkwise.families.latent_features._losses import Loss, softplus
+from linkwise.families.latent_features._losses import Loss
 from linkwise.families.latent_features._pairs import Pairs
 from linkwise.families.latent_features._transposing import TILE, transpose_tile
 from linkwise.kernels.prefetch import prefetch
+from linkwise.kernels.softplus import softplus
 
 
 class Incidence(NamedTuple):

@@ -1,35 +1,51 @@
 """Exact draws of the weights given the auxiliary variables, one row of W at a time."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from linkwise.arrays import Floats, Nodes, Singles, i64, u64
+from linkwise.arrays import Floats, Nodes, Offsets, Singles, u64
 from linkwise.compiling import kernel
+from linkwise.families.latent_features._gains import Incidence
 from linkwise.families.latent_features._losses import Loss
 from linkwise.families.latent_features._pairs import Pairs
 from linkwise.families.latent_features._weights import LINEAR_VARIANCE, Owned, Weights
 from linkwise.kernels.gaussian import draw_gaussian
 
-_ROW, _ROW_AND_COLUMN, _DIAGONAL = range(3)
 _STRETCHES = 2
 
 
+class _Room(NamedTuple):
+    """Scratch space for a row of W."""
+
+    precision: Floats
+    step: Floats
+    cross: Floats
+    sums: Floats
+    """For each node, rho and the pull over its pairs with the owners of the row's feature."""
+
+
 def draw_weights(
-    weights: Weights, pairs: Pairs, z: Singles, loss: Loss, rng: np.random.Generator
-) -> None:
-    owned, k = Owned.of(z), z.shape[1]
+    weights: Weights, pairs: Pairs, lists: Incidence, z: Singles, loss: Loss,
+    rng: np.random.Generator,
+) -> None:  # fmt: skip
+    """``pull`` is kappa - rho omega, which each draw keeps up to date for the next."""
+    owned, (n, k) = Owned.of(z), z.shape
     scores = _stretch(weights, pairs, weights.scores(pairs, owned), loss, rng)
     kappa, rho = loss.augment(scores, pairs.linked, rng)
     pull = kappa - rho * scores
-    block = _DIAGONAL if weights.diagonal else _ROW_AND_COLUMN if weights.symmetric else _ROW
     prior, owns = 1 / weights.prior_variance(k), np.ascontiguousarray(z.T)
-    scratch = np.empty((k, k)), np.empty(k), np.empty(2 * k, np.int32)
-    for matrix, linear, span in zip(weights.matrix, weights.linear, pairs.spans(), strict=True):
-        _draw_matrix(
-            pairs.source[span], pairs.target[span], rho[span], pull[span], owns, owned, block,
-            prior, rng.normal(size=(k, k)), matrix, *scratch,
-        )  # fmt: skip
+    room = _Room(np.empty((k, k)), np.empty(k), np.empty(k), np.empty((n, 2)))
+    bounds = np.tile(lists.indptr[:-1], (2, 1))
+    for relation, span in enumerate(pairs.spans()):
+        matrix, linear = weights.matrix[relation], weights.linear[relation]
+        given = owns, owned, prior, rng.normal(size=(k, k)), matrix, room
+        if weights.diagonal:
+            _draw_diagonal(pairs.source[span], pairs.target[span], rho[span], pull[span], *given)
+        else:
+            _advance(lists, span.stop, bounds)
+            _draw_rows(lists, bounds, relation, weights.symmetric, rho, pull, *given)
         x = np.ones((len(linear), span.stop - span.start))
         x[1:] = pairs.attributes[span].T
         precision = (x * rho[span]) @ x.T + np.eye(len(linear)) / LINEAR_VARIANCE
@@ -65,51 +81,99 @@ def _stretch(
 
 
 @kernel
-def _draw_matrix(
-    source: Nodes, target: Nodes, rho: Floats, pull: Floats, owns: Singles, owned: Owned,
-    block: int, prior: Floats, noise: Floats, matrix: Floats, precision: Floats, step: Floats,
-    used: Nodes,
-) -> None:  # fmt: skip
-    """Draw each block of W, and keep ``pull``, which is kappa - rho omega, up to date."""
-    n = len(matrix)
-    for k in range(min(n, 1) if block == _DIAGONAL else n):
-        for m in range(n):
-            row = m if block == _DIAGONAL else k
-            for other in range(n):
-                precision[m, other] = 0.0
-            precision[m, m], step[m] = prior[row, m], -prior[row, m] * matrix[row, m]
-        for drawn in range(2):
-            for p in range(len(source)):
-                i, j = i64(source[p]), i64(target[p])
-                if block != _DIAGONAL and not (owns[k, i] or (block != _ROW and owns[k, j])):
-                    continue
-                count = _terms(i, j, k, block, owns, owned, used)
-                for a in range(count):
-                    if drawn:
-                        pull[p] -= rho[p] * step[u64(used[a])]
-                    else:
-                        step[u64(used[a])] += pull[p]
-                        for b in range(count):
-                            precision[u64(used[a]), u64(used[b])] += rho[p]
-            if not drawn:
-                draw_gaussian(precision, step, noise[k])
-        for m in range(n):
-            matrix[m if block == _DIAGONAL else k, m] += step[m]
-            if block == _ROW_AND_COLUMN:
-                matrix[m, k] = matrix[k, m]
+def _advance(lists: Incidence, stop: int, bounds: Offsets) -> None:
+    """Move each node's two bounds to its entries of the next relation, which ends at ``stop``."""
+    for i in range(bounds.shape[1]):
+        e = bounds[0, i] = bounds[1, i]
+        while e < lists.indptr[i + 1] and lists.pair[e] < stop:
+            e += 1
+        bounds[1, i] = e
 
 
 @kernel
-def _terms(i: int, j: int, k: int, block: int, owns: Singles, owned: Owned, used: Nodes) -> int:
-    """List the weights of block ``k`` that are in the score of (i, j), once for each time."""
+def _draw_rows(
+    lists: Incidence, bounds: Offsets, relation: int, symmetric: bool, rho: Floats, pull: Floats,
+    owns: Singles, owned: Owned, prior: Floats, noise: Floats, matrix: Floats, room: _Room,
+) -> None:  # fmt: skip
+    """Row k acts on the pairs (i, j) whose i owns k, through z_j, so they are summed by j first.
+
+    A symmetric row acts from both ends, and its own entry counts half from each if both own k.
+    """
+    (size, n), (precision, step, cross, sums) = owns.shape, room
     indptr, features = owned
-    count = 0
-    if block == _DIAGONAL or owns[k, i]:
-        for m in features[indptr[j] : indptr[j + 1]]:
-            used[count] = m
-            count += block != _DIAGONAL or owns[m, i] != 0
-    if block == _ROW_AND_COLUMN and owns[k, j]:
-        for m in features[indptr[i] : indptr[i + 1]]:
-            used[count] = m
-            count += m != k
-    return count
+    first = relation * (2 - symmetric) * n  # of the codes, as seen from the source
+    for k in range(size):
+        precision.fill(0)
+        step.fill(0)
+        sums.fill(0)
+        for i in range(n):
+            if not owns[k, i]:
+                continue
+            cross.fill(0)
+            for e in range(u64(bounds[0, i]), u64(bounds[1, i])):
+                j, p = (lists.codes[e] >> 1) - first, u64(lists.pair[e])
+                if j < n:
+                    sums[u64(j), 0] += rho[p]
+                    sums[u64(j), 1] += pull[p]
+                    if symmetric and owns[k, u64(j)]:
+                        for b in features[indptr[j] : indptr[j + 1]]:
+                            cross[u64(b)] += rho[p]
+            for a in features[indptr[i] : indptr[i + 1]]:
+                for b in range(u64(size)):
+                    precision[u64(a), b] += cross[b]
+        for j in range(n):
+            if sums[j, 0]:
+                for a in features[indptr[j] : indptr[j + 1]]:
+                    step[u64(a)] += sums[j, 1]
+                    for b in features[indptr[j] : indptr[j + 1]]:
+                        precision[u64(a), u64(b)] += sums[j, 0]
+        share = 0.5 if symmetric else 1.0
+        step[k] *= share
+        for m in range(size):
+            precision[k, m] *= share
+            precision[m, k] *= share
+        for m in range(size):
+            precision[m, m] += prior[k, m]
+            step[m] -= prior[k, m] * matrix[k, m]
+        draw_gaussian(precision, step, noise[k])
+        for m in range(size):
+            matrix[k, m] += step[m]
+            if symmetric:
+                matrix[m, k] = matrix[k, m]
+        step[k] *= share
+        for j in range(n):
+            sums[j, 1] = 0.0
+            for a in features[indptr[j] : indptr[j + 1]]:
+                sums[j, 1] += step[u64(a)]
+        for i in range(n):
+            if owns[k, i]:
+                for e in range(u64(bounds[0, i]), u64(bounds[1, i])):
+                    j, p = (lists.codes[e] >> 1) - first, u64(lists.pair[e])
+                    if j < n:
+                        pull[p] -= rho[p] * sums[u64(j), 1]
+
+
+@kernel
+def _draw_diagonal(
+    source: Nodes, target: Nodes, rho: Floats, pull: Floats, owns: Singles, owned: Owned,
+    prior: Floats, noise: Floats, matrix: Floats, room: _Room,
+) -> None:  # fmt: skip
+    """A weight acts on the pairs that both own its feature."""
+    (indptr, features), precision, step = owned, room.precision, room.step
+    precision.fill(0)
+    for k in range(len(step)):
+        precision[k, k], step[k] = prior[k, k], -prior[k, k] * matrix[k, k]
+    for p, i in enumerate(source):
+        own = features[indptr[i] : indptr[i + 1]]
+        for a in own:
+            if owns[a, target[p]]:
+                step[a] += pull[p]
+                for b in own:
+                    precision[a, b] += rho[p] * owns[b, target[p]]
+    if len(step):
+        draw_gaussian(precision, step, noise[0])
+    for k in range(len(step)):
+        matrix[k, k] += step[k]
+    for p, i in enumerate(source):
+        for a in features[indptr[i] : indptr[i + 1]]:
+            pull[p] -= rho[p] * step[a] * owns[a, target[p]]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from linkwise.arrays import Floats, Singles
+from linkwise.families.latent_features._gains import Incidence
 from linkwise.families.latent_features._losses import Loss
 from linkwise.families.latent_features._pairs import Batches, Pairs
 from linkwise.families.latent_features._weights import LINEAR_VARIANCE, Owned, Weights
@@ -19,8 +20,9 @@ class Langevin:
         self._batches, self._step, self._calls = Batches(pairs, _BATCH), step, 0
 
     def __call__(
-        self, weights: Weights, pairs: Pairs, z: Singles, loss: Loss, rng: np.random.Generator
-    ) -> None:
+        self, weights: Weights, pairs: Pairs, lists: Incidence, z: Singles, loss: Loss,
+        rng: np.random.Generator,
+    ) -> None:  # fmt: skip
         owned, variance = Owned.of(z), weights.prior_variance(z.shape[1])
         size = self._step * (1 + self._calls / _DELAY) ** -_DECAY
         self._calls += 1

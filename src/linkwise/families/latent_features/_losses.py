@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from linkwise.arrays import Flags, Floats, f32
-from linkwise.compiling import inline
+from linkwise.arrays import Flags, Floats
 
 _SERIES_TERMS = 3
 _NEAREST = 1e-6
@@ -48,23 +47,35 @@ class Loss(NamedTuple):
         """Draw kappa and rho, given which phi is exp(kappa omega - rho omega^2 / 2)."""
         cost, sign = self.costs(linked), 2.0 * linked - 1
         if not self.hinge:
-            return cost * sign / 2, polya_gamma(cost, scores, rng)
+            rho = np.empty(len(scores))
+            for own, shape in ((linked, self.link_cost), (~linked, self.non_link_cost)):
+                rho[own] = polya_gamma(shape, scores[own], rng)
+            return cost * sign / 2, rho
         inverse = rng.wald(1 / np.maximum(cost * np.abs(self.margin - sign * scores), _NEAREST), 1)
         return cost * sign * (1 + cost * self.margin * inverse), cost**2 * inverse
 
 
-def polya_gamma(shape: Floats, tilt: Floats, rng: np.random.Generator) -> Floats:
+def polya_gamma(shape: float, tilt: Floats, rng: np.random.Generator) -> Floats:
     """PG(shape, tilt) for any real shape, as a series of gamma variates.
 
     One more gamma variate stands for the tail, so that the mean and variance are exact.
     """
     mean, variance = _polya_gamma_moments(tilt)
-    terms = 2 * np.pi**2 * (np.arange(_SERIES_TERMS)[:, None] + 0.5) ** 2
-    factors = 1 / (terms + tilt**2 / 2)
-    head = (factors * rng.standard_gamma(shape, factors.shape)).sum(axis=0)
-    mean -= factors.sum(axis=0)
-    scale = (variance - (factors**2).sum(axis=0)) / mean
+    head, half_square = np.zeros(len(tilt)), tilt**2 / 2
+    for term in range(_SERIES_TERMS):
+        factor = 1 / (2 * np.pi**2 * (term + 0.5) ** 2 + half_square)
+        head += factor * _gammas(shape, len(tilt), rng)
+        mean -= factor
+        variance -= factor**2
+    scale = variance / mean
     return head + scale * rng.standard_gamma(shape * mean / scale)
+
+
+def _gammas(shape: float, count: int, rng: np.random.Generator) -> Floats:
+    """A half is the usual cost of a non-link, and NumPy is slow with shapes below 1."""
+    if shape == 0.5:
+        return rng.standard_normal(count) ** 2 / 2
+    return rng.standard_gamma(shape, count)
 
 
 def _polya_gamma_moments(tilt: Floats) -> tuple[Floats, Floats]:
@@ -72,19 +83,3 @@ def _polya_gamma_moments(tilt: Floats) -> tuple[Floats, Floats]:
     size = np.maximum(np.abs(tilt), 1e-3)
     ratio = np.tanh(size / 2)
     return ratio / (2 * size), (2 * ratio - size * (1 - ratio**2)) / (4 * size**2 * size)
-
-
-@inline
-def softplus(x: float) -> float:
-    """log(1 + exp(x)) within 1e-6, from arithmetic alone, so that loops over it vectorise."""
-    t = min(abs(x), f32(16)) * f32(1 / 16)
-    u = f32(1 / 120) - t * (f32(1 / 720) - t * f32(1 / 5040))
-    u = f32(1) - t * (f32(1) - t * (f32(1 / 2) - t * (f32(1 / 6) - t * (f32(1 / 24) - t * u))))
-    u *= u
-    u *= u
-    u *= u
-    u *= u  # exp(-|x|)
-    s = u / (f32(2) + u)
-    q = s * s
-    series = f32(2 / 5) + q * (f32(2 / 7) + q * (f32(2 / 9) + q * f32(2 / 11)))
-    return max(x, f32(0)) + s * (f32(2) + q * (f32(2 / 3) + q * series))
