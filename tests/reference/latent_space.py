@@ -1,7 +1,5 @@
 """The formulas of the latent space family, one pair at a time."""
 
-import itertools
-
 import numpy as np
 from scipy.special import expit, log_expit, ndtr
 
@@ -76,9 +74,8 @@ def numerical_gradient(loss, array, step=1e-5):
     return gradient
 
 
-def posterior_chances(draw_chances, n, links, unknown):
+def posterior_chances(draw_chances, pairs, links, unknown):
     """Each pair's posterior mean chance, from draws of the prior weighted by likelihood."""
-    pairs = list(itertools.combinations(range(n), 2))
     chances, weights = {pair: draw_chances(*pair) for pair in pairs}, 1.0
     for pair in set(pairs) - set(unknown):
         weights = weights * (chances[pair] if pair in links else 1 - chances[pair])

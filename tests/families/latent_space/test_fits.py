@@ -1,5 +1,7 @@
 """The three models that fit the links themselves."""
 
+import itertools
+
 import networkx as nx
 import numpy as np
 import polars as pl
@@ -126,8 +128,16 @@ def test_only_observed_non_links_are_drawn(case, loss):
     assert len(seen) > (0.8 if loss == "node-ranking" else 0.999) * len(free)
 
 
-@pytest.mark.parametrize("method", ["latent-distance", "eigenmodel"])
-def test_samplers_match_the_posterior_by_importance_sampling(method, monkeypatch):
+@pytest.mark.parametrize(
+    ("method", "kind"),
+    [
+        ("latent-distance", "plain"),
+        ("latent-distance", "directed"),
+        ("eigenmodel", "plain"),
+        ("eigenmodel", "bipartite"),
+    ],
+)
+def test_samplers_match_the_posterior_by_importance_sampling(method, kind, monkeypatch):
     # Under the real priors the chain would take too long to cross a posterior this vague.
     for name in ("EIGENVALUE_VARIANCE", "MEAN_VARIANCE", "COEFFICIENT_VARIANCE"):
         monkeypatch.setattr(_eigen_chain, name, 1.0)
@@ -148,8 +158,14 @@ def test_samplers_match_the_posterior_by_importance_sampling(method, monkeypatch
             return ndtr(intercept + (z[i] * core * z[j]).sum(axis=0))
         return expit(intercept - np.linalg.norm(z[i] - z[j], axis=0))
 
-    exact = reference.posterior_chances(chances, 5, links, unknown)
-    model = lw.fit(lw.Graph(links, nodes=[4], unknown=unknown), method, dim=2, sweeps=8000)
+    if kind == "bipartite":
+        links, pairs = [(0, 2), (0, 3), (1, 4)], itertools.product(range(2), range(2, 5))
+        graph = lw.Graph(links, bipartite=True, unknown=unknown)
+    else:
+        graph = lw.Graph(links, directed=kind == "directed", nodes=[4], unknown=unknown)
+        pairs = (itertools.permutations if graph.directed else itertools.combinations)(range(5), 2)
+    exact = reference.posterior_chances(chances, list(pairs), links, unknown)
+    model = lw.fit(graph, method, dim=2, sweeps=8000)
     assert model.score(list(exact)) == pytest.approx(list(exact.values()), abs=0.04)
 
 

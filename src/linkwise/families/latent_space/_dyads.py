@@ -6,7 +6,8 @@ from typing import Protocol
 import numpy as np
 
 from linkwise import progress, threads
-from linkwise.arrays import Array, Floats
+from linkwise.arrays import Array, Floats, Offsets, u64
+from linkwise.compiling import kernel
 from linkwise.families.latent_space._attributes import Attributes
 from linkwise.graph import Graph
 
@@ -29,14 +30,18 @@ class Dyads:
             seen[: graph.n_left, : graph.n_left] = seen[graph.n_left :, graph.n_left :] = 0
         seen[graph.unknown.source, graph.unknown.target] = 0
         linked[graph.links.source, graph.links.target] = 1
-        self.ends = np.nonzero(seen)
+        self.ends, self._cells = tuple(np.array(np.nonzero(seen))), np.flatnonzero(seen)
         self.seen, self.links = (t if graph.directed else t + t.T for t in (seen, linked))
         self.covariates = self.attributes.values(*self.ends)
+
+    def of(self, table: Array) -> Array:
+        """A matrix's value for each of ``ends``."""
+        return table.take(self._cells)
 
     def table(self, values: Floats) -> Floats:
         """A symmetric matrix of a value for each of ``ends``, with zeros elsewhere."""
         table = np.zeros(self.seen.shape)
-        table[self.ends] = table[self.ends[::-1]] = values
+        _mirror(self.ends[0], self.ends[1], values, table)
         return table
 
     def ways(self, table: Array) -> Array:
@@ -52,6 +57,13 @@ class Dyads:
         if not self.graph.directed:
             terms[ends[::-1]] += given
         return terms
+
+
+@kernel
+def _mirror(sources: Offsets, targets: Offsets, values: Floats, table: Floats) -> None:
+    for p in range(len(values)):
+        i, j = u64(sources[p]), u64(targets[p])
+        table[i, j] = table[j, i] = values[p]
 
 
 class Chain(Protocol):

@@ -8,8 +8,8 @@ across its conditional mean from the last. That keeps the posterior, and gives t
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from linkwise.arrays import Array, Floats
-from linkwise.compiling import inline, vector_kernel
+from linkwise.arrays import Flags, Floats, Nodes, Offsets, u64
+from linkwise.compiling import inline, kernel, vector_kernel
 from linkwise.families.latent_space._dyads import Dyads
 from linkwise.families.latent_space._factors import COEFFICIENT_VARIANCE
 from linkwise.kernels.gaussian import draw_gaussian
@@ -28,29 +28,35 @@ class EigenChain:
     def __init__(self, dyads: Dyads, factors: Floats, core: Floats, rng: np.random.Generator):
         self.dyads, self.factors, self.core, self.rng = dyads, factors, core, rng
         x = dyads.covariates
-        self._signs = 2.0 * dyads.links[dyads.ends] - 1
-        self._seen = dyads.seen.astype(float)
+        self._signs = 2.0 * dyads.of(dyads.links) - 1
+        self._unknown = dyads.graph.pair_lists(
+            dyads.graph.unknown.source, dyads.graph.unknown.target
+        )
         self._precision = x.T @ x + np.eye(x.shape[1]) / COEFFICIENT_VARIANCE
         self.coefficients = np.zeros(x.shape[1])
         self.coefficients[0] = ndtri(((self._signs > 0).sum() + 0.5) / (len(x) + 1))
-        structure = (factors * core @ factors.T)[dyads.ends]
-        self._latent = self._fresh_latent(self.coefficients[0] + structure, self._signs)
+        structure = dyads.of(factors * core @ factors.T)
+        self._terms = x @ self.coefficients
+        self._latent = self._fresh_latent(self._terms + structure, self._signs)
 
     def sweep(self, tuning: bool) -> None:
         dyads, u, rng = self.dyads, self.factors, self.rng
         (n, dim), x = u.shape, dyads.covariates
-        structure = (u * self.core @ u.T)[dyads.ends]
-        latent = self._draw_latent(x @ self.coefficients + structure)
+        structure = dyads.of(u * self.core @ u.T)
+        latent = self._draw_latent(self._terms + structure)
         self.coefficients = self._draw_normal(
             self.coefficients, self._precision, (latent - structure) @ x
         )
-        residuals = dyads.table(latent - x @ self.coefficients)
+        self._terms = x.dot(self.coefficients)
+        residuals = dyads.table(latent - self._terms)
         weight = n + 1 / MEAN_VARIANCE
         mean = u.sum(axis=0) / weight + rng.standard_normal(dim) / np.sqrt(weight)
-        noise, room = _FRESH * rng.standard_normal((n, dim)), np.empty((3, dim, dim))
+        noise, unknown = _FRESH * rng.standard_normal((n, dim)), self._unknown
+        room = np.empty((2, dim, dim)), np.empty((dim, dim)), np.empty(dim), u.T.copy()
         _draw_factors(
-            residuals, dyads.seen, self.core, mean, noise, room[0], room[1], room[2, 0], u
-        )
+            residuals, unknown.indptr, unknown.indices, dyads.graph.n_left, self.core, mean, noise,
+            *room, u,
+        )  # fmt: skip
         self.core = self._draw_core(residuals)
 
     def summary(self) -> dict[str, Floats]:
@@ -59,12 +65,10 @@ class EigenChain:
         return {"chances": chances, "structure": structure, "coefficients": self.coefficients}
 
     def _draw_latent(self, means: Floats) -> Floats:
-        """t. A move to the wrong side of 0 is refused, as by Metropolis."""
-        latent, signs = self._latent, self._signs
-        moved = means + _ECHO * (latent - means) + _FRESH * self.rng.standard_normal(len(means))
-        np.copyto(latent, moved, where=moved * signs > 0)
-        near = np.flatnonzero(means * signs < _CLEAR)
-        latent[near] = self._fresh_latent(means[near], signs[near])
+        latent, signs, again = self._latent, self._signs, np.empty(len(means), np.bool_)
+        _move_latent(means, signs, self.rng.standard_normal(len(means)), latent, again)
+        rest = np.flatnonzero(again)
+        latent[rest] = self._fresh_latent(means[rest], signs[rest])
         return latent
 
     def _fresh_latent(self, means: Floats, signs: Floats) -> Floats:
@@ -73,9 +77,14 @@ class EigenChain:
 
     def _draw_core(self, residuals: Floats) -> Floats:
         """The diagonal of L, a regression of the residuals on u_i * u_j."""
-        u, dim = self.factors, len(self.core)
-        outer = (u[:, :, None] * u[:, None, :]).reshape(len(u), -1)
-        precision = (self._seen @ outer * outer).sum(axis=0).reshape(dim, dim) / 2
+        u, dim, graph = self.factors, len(self.core), self.dyads.graph
+        if graph.bipartite:
+            left, right = np.split(u, [graph.n_left])
+            precision = (left.T @ left) * (right.T @ right)
+        else:
+            precision = ((u.T @ u) ** 2 - (u * u).T @ (u * u)) / 2
+        unknown = u[graph.unknown.source] * u[graph.unknown.target]
+        precision -= unknown.T @ unknown
         shift = (residuals @ u * u).sum(axis=0) / 2
         return self._draw_normal(self.core, precision + np.eye(dim) / EIGENVALUE_VARIANCE, shift)
 
@@ -85,33 +94,49 @@ class EigenChain:
         return drawn + _ECHO * last
 
 
+@kernel
+def _move_latent(means: Floats, signs: Floats, noise: Floats, latent: Floats, again: Flags) -> None:
+    """A move of t to the wrong side of 0 is refused, as by Metropolis.
+
+    A fresh draw that lands there is flagged, to be drawn ``again`` from the right side alone.
+    """
+    for p in range(len(means)):
+        near = means[p] * signs[p] < _CLEAR
+        step = noise[p] if near else _ECHO * (latent[p] - means[p]) + _FRESH * noise[p]
+        right = (means[p] + step) * signs[p] > 0
+        latent[p], again[p] = means[p] + step if right else latent[p], near & (not right)
+
+
 @vector_kernel
 def _draw_factors(
-    residuals: Floats, seen: Array, core: Floats, mean: Floats, noise: Floats, gram: Floats,
-    precision: Floats, drawn: Floats, u: Floats,
+    residuals: Floats, bounds: Offsets, unknown: Nodes, n_left: int, core: Floats, mean: Floats,
+    noise: Floats, grams: Floats, precision: Floats, drawn: Floats, axes: Floats, u: Floats,
 ) -> None:  # fmt: skip
-    """Each u_i ~ N(V (L U' R_i + mu), V), where 1/V = L U' U L + I over the observed pairs."""
+    """Each u_i ~ N(V (L U' R_i + mu), V), where 1/V = L U' U L + I over the observed pairs.
+
+    ``axes`` is U' and ``grams`` gets U' U of each side.
+    """
     n, dim = u.shape
-    gram.fill(0)
+    grams.fill(0)
     for i in range(n):
-        _add_outer(gram, u[i], 1.0)
+        _add_outer(grams[int(i >= n_left)], u[i], 1.0)
     for i in range(n):
-        _add_outer(gram, u[i], -1.0)
+        own, gram = grams[int(i >= n_left)], grams[int(i < n_left < n)]
+        _add_outer(own, u[i], -1.0)
         precision.fill(0)
-        for j in range(n):
-            if j != i and not seen[i, j]:
-                _add_outer(precision, u[j], -1.0)
+        for j in unknown[bounds[i] : bounds[i + 1]]:
+            _add_outer(precision, u[j], -1.0)
         for a in range(dim):
             total = 0.0
-            for j in range(n):
-                total += residuals[i, j] * u[j, a]
+            for j in range(u64(n)):
+                total += residuals[u64(i), j] * axes[u64(a), j]
             drawn[a] = (1 - _ECHO) * (core[a] * total + mean[a])
             for b in range(dim):
                 precision[a, b] = core[a] * core[b] * (gram[a, b] + precision[a, b]) + (a == b)
         draw_gaussian(precision, drawn, noise[i])
         for a in range(dim):
-            u[i, a] = drawn[a] + _ECHO * u[i, a]
-        _add_outer(gram, u[i], 1.0)
+            u[i, a] = axes[a, i] = drawn[a] + _ECHO * u[i, a]
+        _add_outer(own, u[i], 1.0)
 
 
 @inline
