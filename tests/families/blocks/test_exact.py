@@ -15,7 +15,7 @@ from scipy.special import gammaln, logsumexp
 import linkwise as lw
 from linkwise.compiling import kernel
 from linkwise.families import registry
-from linkwise.families.blocks._cells import log_rising
+from linkwise.families.blocks._cells import is_roomy, log_rising, rising_growth
 from linkwise.families.blocks._chain import HYPER_SPREAD, LADDER, Chain
 from linkwise.families.blocks._moves import merge_or_split, move_nodes
 from linkwise.families.blocks._tree_chain import GAPS_PRIOR, LINKS_PRIOR
@@ -95,6 +95,18 @@ def rising(x, steps):
 @given(st.floats(1e-6, 1e6), st.integers(0, 10**6))
 def test_log_rising(x, steps):
     assert rising(x, float(steps)) == pytest.approx(gammaln(x + steps) - gammaln(x), 1e-9, 2e-7)
+
+
+@kernel
+def growth(x, steps, more):
+    return rising_growth(x, steps, more) if is_roomy(x, steps) else np.nan
+
+
+@given(st.floats(0, 1e3), st.floats(1e-3, 100), st.integers(0, 1000))
+def test_rising_growth(spare, steps, more):
+    x = 3 * max(steps, 1.5) - (steps - 1) / 2 + spare + 1e-9
+    exact = gammaln(x + more + steps) - gammaln(x + more) - gammaln(x + steps) + gammaln(x)
+    assert growth(x, steps, float(more)) == pytest.approx(exact, 1e-7, 2e-7)
 
 
 @pytest.mark.parametrize("move", ["nodes", "merge and split"])

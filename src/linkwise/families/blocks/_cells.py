@@ -40,6 +40,23 @@ def log_rising(x: float, steps: float) -> float:
 
 
 @inline
+def is_roomy(x: float, steps: float) -> bool:
+    """Whether :func:`rising_growth` is as exact as :func:`log_rising`."""
+    return x + (steps - 1) / 2 >= 3 * max(steps, 1.5)
+
+
+@inline
+def rising_growth(x: float, steps: float, more: float) -> float:
+    """log_rising(x + more, steps) - log_rising(x, steps), by a series around the middle factor."""
+    low, square = x + (steps - 1) / 2, steps * steps
+    high, both = low + more, 1 / (low * (low + more))
+    u, v = (high * both) ** 2, (low * both) ** 2
+    second, third = (3 * square - 7) * (1 / 960), (square * (3 * square - 18) + 31) * (1 / 8064)
+    rest = u * (1 / 24 + u * (second + u * third)) - v * (1 / 24 + v * (second + v * third))
+    return steps * (log_ratio(high, low) + (square - 1) * rest)
+
+
+@inline
 def _stirling_rest(x: float) -> float:
     t = 1 / x
     return t * (1 / 12 - t * t * (1 / 360 - t * t * (1 / 1260)))

@@ -5,9 +5,15 @@ A node is first tallied. The other steps then serve that node until the next is 
 
 import math
 
-from linkwise.arrays import Nodes, i64, u32, u64
+from linkwise.arrays import Floats, Nodes, i64, u32, u64
 from linkwise.compiling import inline, kernel, vector_kernel
-from linkwise.families.blocks._cells import log_ratio, log_rising, rate_evidence
+from linkwise.families.blocks._cells import (
+    is_roomy,
+    log_ratio,
+    log_rising,
+    rate_evidence,
+    rising_growth,
+)
 from linkwise.families.blocks._layout import (
     BETWEEN,
     BLOCKS,
@@ -24,6 +30,8 @@ from linkwise.families.blocks._layout import (
     Partition,
 )
 from linkwise.streams import uniform
+
+_FEW_CROWDED = 16
 
 
 @inline
@@ -218,8 +226,39 @@ def unlinked_gain(net: Network, part: Partition, node: int, r: int) -> float:
         else:
             hidden = net.n_relations * net.ways + way
             unknown, new_unknown = part.links[hidden, r], part.tally[hidden]
-            for s in range(slots):
-                room = mass * masses[s] - unknown[s] + rates[u32(part.parent[s])]
-                new = (masses[s] - new_unknown[s]) * (s != u64(r))
-                total += log_rising(room - links[s], new) - log_rising(room + a, new)
+            total -= _flips_cost(part, r, a, mass, masses, links, unknown, new_unknown, rates)
     return total
+
+
+@vector_kernel
+def _flips_cost(
+    part: Partition, r: int, a: float, mass: float, masses: Floats, links: Nodes, unknown: Nodes,
+    new_unknown: Nodes, rates: Floats,
+) -> float:  # fmt: skip
+    """Most cells have few links, and take a series with a fifth of the general form's divisions."""
+    slots, cost, crowded = u64(part.counters[SLOTS]), 0.0, 0
+
+    def cell(s: int) -> tuple[float, float, float]:
+        room = mass * masses[s] - unknown[s] + rates[u32(part.parent[s])] - links[s]
+        return room, links[s] + a, (masses[s] - new_unknown[s]) * (s != u64(r))
+
+    for s in range(slots):
+        room, steps, new = cell(s)
+        crowded += (new > 0) & (not is_roomy(room, steps))
+    if crowded * _FEW_CROWDED > slots:
+        for s in range(slots):
+            room, steps, new = cell(s)
+            cost += log_rising(room + steps, new) - log_rising(room, new)
+        return cost
+    for s in range(slots):
+        room, steps, new = cell(s)
+        roomy = is_roomy(room, steps)
+        cost += rising_growth(room if roomy else 9.0, steps, new if roomy else 0.0)
+    for s in range(slots):
+        if not crowded:
+            break
+        room, steps, new = cell(s)
+        if new > 0 and not is_roomy(room, steps):
+            cost += log_rising(room + steps, new) - log_rising(room, new)
+            crowded -= 1
+    return cost
