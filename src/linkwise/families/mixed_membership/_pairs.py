@@ -13,7 +13,7 @@ import numpy as np
 from linkwise import streams
 from linkwise.arrays import Array, Floats, Nodes, Offsets, Singles, i64, offsets
 from linkwise.compiling import kernel, vector_kernel
-from linkwise.families.mixed_membership._dirichlet import Memberships, expected_log, mean
+from linkwise.families.mixed_membership._dirichlet import Memberships, expected_log, fetch_row, mean
 from linkwise.families.mixed_membership._motifs import EVERY, jittered, listed
 from linkwise.families.mixed_membership._variational import Fit, Likelihood, Tables, Visit
 from linkwise.graph import Graph
@@ -27,6 +27,7 @@ _HELD_SHARE = 0.05
 _MOST_HELD_OUT = 5_000
 _LEAST_HELD_OUT = 30
 _SOLVER_STEPS = 30
+_FETCHED = 16
 
 
 class Blocks:
@@ -167,13 +168,14 @@ class Pairs(Likelihood):
         a, blocks = members.weights[nodes].astype(np.float64), self.blocks
         counts, log_z = np.zeros((2, *a.shape)), np.zeros(len(nodes))
         tables = [np.zeros_like(table) for table in self.eta]
+        drawn = np.empty(min(self.draws, len(members.weights)), np.int64)
         for incoming, side in enumerate(self._sides):
             factors = [factor.T if incoming else factor for factor in self._factors]
             reach, gathered = [blocks.times(a, factor) for factor in factors], np.zeros_like(counts)
             _gather_links(members.weights, nodes, side, reach[LINK], gathered[LINK], log_z)
             _gather_non_links(
                 members, nodes, side, self._strata, self.draws, key ^ incoming, reach[NON_LINK],
-                gathered[NON_LINK], log_z,
+                gathered[NON_LINK], log_z, drawn,
             )  # fmt: skip
             for y, factor in enumerate(factors):
                 counts[y] += a * blocks.times(gathered[y], factor.T)
@@ -221,7 +223,10 @@ def _gather_links(
 ) -> None:
     """Add up b / Z and log Z over each node's links, where Z = reach . b."""
     for row, node in enumerate(nodes):
-        for other in side.links[side.link_bounds[node] : side.link_bounds[node + 1]]:
+        links = side.links[side.link_bounds[node] : side.link_bounds[node + 1]]
+        for other in links[:_FETCHED]:
+            fetch_row(weights, other)
+        for other in links:
             z = _dot(reach[row], weights[other])
             _add(out[row], 1 / z, weights[other])
             log_z[row] += np.log(z)
@@ -230,7 +235,7 @@ def _gather_links(
 @kernel
 def _gather_non_links(
     members: Memberships, nodes: Nodes, side: Side, strata: Strata, most: int, key: int,
-    reach: Floats, out: Floats, log_z: Floats,
+    reach: Floats, out: Floats, log_z: Floats, drawn: Offsets,
 ) -> None:  # fmt: skip
     """Likewise: b and Z - 1 exactly, and what b / Z and log Z add to those from the samples."""
     weights, n = members.weights, len(members.weights)
@@ -250,7 +255,10 @@ def _gather_non_links(
             draws, stream = min(most, size), random_bits(key, node * (n + 1) + start)
             for draw in range(draws):
                 place = start + jittered(stream, draw, draws, size)
-                other = strata.order[place - n * (place >= n)]
+                drawn[draw] = strata.order[place - n * (place >= n)]
+            for other in drawn[:draws]:
+                fetch_row(weights, other)
+            for other in drawn[:draws]:
                 if not (
                     listed(side.link_bounds, side.links, node, other)
                     or listed(side.unseen_bounds, side.unseen, node, other)
