@@ -33,6 +33,13 @@ def test_repair_comes_closer_to_the_truth_and_lists_every_change(method):
     assert (removed, added) == (observed - links_of(graph), links_of(graph) - observed)
 
 
+def test_no_node_loses_its_last_link():
+    leaves = [(hub, 60 + hub) for hub in range(20)] + [(0, 80), (30, 80)]
+    graph, changes = repair(lw.fit(noisy() + leaves, "resource-allocation"), spurious=0.3)
+    assert changes.filter(change="removed").height > 20
+    assert graph.adjacency().degree.min() == 1
+
+
 def test_a_clean_network_is_left_alone():
     assert repair(lw.fit(sorted(TRUTH), "resource-allocation")).changes.is_empty()
     assert repair(lw.fit(pairs("a-b b-c c-a"), "jaccard")).changes.is_empty()

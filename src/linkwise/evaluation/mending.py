@@ -6,8 +6,9 @@ a random non-link, and a missing link like an observed one that is scored as if 
 
 import numpy as np
 
-from linkwise.arrays import Array, Floats
+from linkwise.arrays import Array, Floats, Offsets
 from linkwise.errors import OptionError
+from linkwise.graph import Graph
 from linkwise.graph.records import Records
 from linkwise.predictor import Model
 from linkwise.predictor.auditing import scores_as_absent
@@ -28,7 +29,8 @@ def repair(model: Model, *, spurious: float = 0.1, missing: float = 0.1) -> Repa
         spurious: At most this share of the observed links is false.
         missing: At most this share of the real links is unobserved.
 
-    Each share is lowered to what the scores leave room for. A graph with relations gains no links.
+    Each share is lowered to what the scores leave room for. Every node keeps its best link, and a
+    graph with relations gains no links.
     """
     for name, share in (("spurious", spurious), ("missing", missing)):
         if not 0 <= share < 1:
@@ -38,22 +40,34 @@ def repair(model: Model, *, spurious: float = 0.1, missing: float = 0.1) -> Repa
     null = space.sample(min(len(space), _NULL_PAIRS), generator(model.method.seed, "repair"))
     scores, null_scores = scores_as_absent(model, null.source, null.target)
     order = np.argsort(scores, kind="stable")
-    rising = scores[order]
-    removed = order[: _how_many_to_remove(rising, np.sort(null_scores), spurious)]
+    rising, spare = scores[order], _spare(graph, order)
+    n_removed = _how_many_to_remove(scores[spare], np.sort(null_scores), spurious * len(scores))
+    removed = spare[:n_removed]
 
     best = model.top(1 + int(2 * graph.n_edges * missing / (1 - missing)))
     n_added = _how_many_to_add(rising, best["score"].to_numpy(), missing)
     return changed(graph, removed, scores[removed], best.head(n_added * (graph.relations is None)))
 
 
+def _spare(graph: Graph, order: Offsets) -> Offsets:
+    """The links in this order, but for each node's last.
+
+    Nothing can vouch for a node's only link, true or false, and without it the node would be lost.
+    """
+    last = np.full(graph.n_nodes, -1)
+    for ends in (graph.links.source, graph.links.target):
+        np.maximum.at(last, ends[order], np.arange(len(order)))
+    return np.delete(order, last[last >= 0])
+
+
 def _how_many_to_remove(links: Floats, null: Floats, most: float) -> int:
-    """Of links with rising scores. The false share is bounded as in Storey (2002)."""
-    if not len(null):
+    """Of links with rising scores. The false ones are bounded as in Storey (2002)."""
+    if not len(null) or not len(links):
         return 0
     false_below = np.searchsorted(null, links, "right") / len(null)
     cuts = np.quantile(null, _NULL_QUANTILES, method="lower")
     room = np.searchsorted(links, cuts, "right") / np.searchsorted(null, cuts, "right") * len(null)
-    n_false = min(most * len(links), room.mean())
+    n_false = min(most, room.mean())
     return _best_cut(n_false * false_below, np.searchsorted(links, links, "right"), 1 / 2)
 
 
