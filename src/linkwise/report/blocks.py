@@ -51,4 +51,4 @@ def draw_traces(axes: Axes, trace: pl.DataFrame, diagnostics: Diagnostics) -> No
     axes.tick_params(color=FAINT, labelcolor=MUTED, labelsize=8)
     axes.set_xticks([])
     axes.set_xlabel("log evidence of each chain's samples", color=MUTED, size=9)
-    axes.set_title(str(diagnostics), loc="left", color=MUTED, size=8)
+    axes.set_title("\n".join(diagnostics.sentences()), loc="left", color=MUTED, size=8)

@@ -136,6 +136,8 @@ def test_a_fit_says_whether_it_settled(capsys):
     assert f"settled in {found.sweeps} sweeps of 8 chains" in capsys.readouterr().err
     rushed = lw.fit(random_rows(200, 900, 0), "dcsbm", sweeps=8, tolerance=1e-3)
     assert "had not settled after 8 sweeps" in capsys.readouterr().err
+    assert "have mixed" in str(found._replace(r_hat=1.02))
+    assert "have not mixed (R-hat 4.02)" in str(found._replace(r_hat=4.02))
     assert rushed.trace()["chain"].n_unique() == 8
 
 

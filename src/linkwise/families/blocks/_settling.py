@@ -15,6 +15,7 @@ from linkwise.text import count
 
 _FIRST_SWEEPS = 64
 _PROBES = 3000
+_MIXED = 1.1
 _SIZES = ((50_000, 8, 1024), (500_000, 4, 256), (math.inf, 2, 256))
 """Up to this many links: the chains, and the sweeps after which they stop in any case."""
 
@@ -44,12 +45,24 @@ class Diagnostics(NamedTuple):
     states; above about 1.1 each keeps to its own, which pooling them makes up for in part."""
 
     def __str__(self) -> str:
+        return " ".join(self.sentences())
+
+    def sentences(self) -> list[str]:
+        """On the scores, and then on the chains: the first can settle long before the second."""
         run = f"{count(self.sweeps, 'sweep')} of {count(self.chains, 'chain')}"
-        known = {"last change": self.change, "agreement": self.agreement, "R-hat": self.r_hat}
+        known = {"last change": self.change, "agreement": self.agreement}
         figures = ", ".join(f"{name} {x:.2f}" for name, x in known.items() if not math.isnan(x))
-        if self.settled:
-            return f"The predictions settled in {run} ({figures})."
-        return f"The predictions had not settled after {run} ({figures}). Raise sweeps or samples."
+        scores = f"Link scores settled in {run} ({figures})."
+        if not self.settled:
+            scores = (
+                f"Link scores had not settled after {run} ({figures}). Raise sweeps or samples."
+            )
+        if math.isnan(self.r_hat):
+            return [scores]
+        if self.r_hat <= _MIXED:
+            return [scores, f"The chains have mixed (R-hat {self.r_hat:.2f})."]
+        unmixed = f"As usual the chains have not mixed (R-hat {self.r_hat:.2f})"
+        return [scores, f"{unmixed}: groups may vary with the seed."]
 
     @classmethod
     def of(cls, state: State) -> "Diagnostics":
