@@ -83,3 +83,11 @@ def test_it_works_where_nothing_can_be_written(file, setting):
     ]
     done = subprocess.run(command, input=b"a,c\n", env=os.environ | nowhere, capture_output=True)
     assert (done.stdout, done.stderr) == (b"source,target,score\na,c,1.0\n", b"")
+
+
+def test_it_draws_in_silence_without_a_writable_home(file):
+    edges = file("a,b\nb,c\n")
+    picture, nowhere = edges.parent / "pair.svg", {"MPLCONFIGDIR": str(edges / "no")}
+    words = ["-m", "linkwise", "explain", edges, "a", "c", "-m", "jaccard", "-q", "-o", picture]
+    done = subprocess.run([sys.executable, *words], env=os.environ | nowhere, capture_output=True)
+    assert (done.stderr, picture.exists()) == (b"", True)

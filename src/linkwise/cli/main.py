@@ -49,7 +49,11 @@ def _stoppable(callback: Any) -> Any:
     """After the parsing, so that --help stays quick."""
 
     def call(**values: Any) -> Any:
+        import logging
+
         interrupts.stop_at_once()
+        # Without a writable home Matplotlib works from a temporary folder, and warns at length.
+        logging.getLogger("matplotlib").setLevel(logging.ERROR)
         return callback(**values)
 
     return call
