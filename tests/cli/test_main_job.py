@@ -121,3 +121,20 @@ def test_output_is_the_same_bytes_whatever_the_threads_and_hash_seed(file):
         for n in "12"
     }
     assert len(outputs) == 1
+
+
+def test_explain_follows_the_relation_and_the_time(cli, file, tmp_path):
+    rows = "".join(
+        f"{u},{v},{'ab'[u % 2]},{(u + v) % 3}\n" for u in range(12) for v in range(u) if (u - v) % 4
+    )
+    edges, model = file("source,target,relation,time\n" + rows), tmp_path / "model.lw"
+    assert cli("fit", edges, "-m", "drift", "-p", "sweeps=4", "-o", model).status == 0
+    said = set()
+    for asked in ([], ["--of-relation", "b"], ["--of-relation", "b", "--at", "1"]):
+        listed = cli("predict", model, "--for", "2", *asked).out.splitlines()[1].split(",")
+        words = cli("explain", model, "2", listed[1], *asked).out
+        assert f"scores {float(listed[3]):.4g}, rank 1 of" in words
+        said.add(words)
+    assert len(said) == 3
+    assert "linked already" in cli("explain", model, "2", "1", "--of-relation", "a").out
+    assert "linked already" not in cli("explain", model, "2", "1", "--of-relation", "b").out

@@ -69,12 +69,14 @@ def test_reasons_come_base_first_and_then_by_size():
     why = model.explain("b", "d")
     assert why.reasons.rows() == [("base", -3), ("large", 3), ("small", 0.1)]
     assert "+0.10  in all" in str(why)
-    assert with_reasons(model, model.top(1))["reason"][0].endswith("; mainly large")
+    assert with_reasons(model.graph, model.scorer, model.top(1))["reason"][0].endswith(
+        "; mainly large"
+    )
 
 
 def test_short_reasons():
     model = lw.fit(pairs("a-b b-c c-d d-e x-y"), "random")
-    links = with_reasons(model, model.recommend(9, ["a"]))
+    links = with_reasons(model.graph, model.scorer, model.recommend(9, ["a"]))
     assert dict(links.select("target", "reason").rows()) == {
         "c": "1 common neighbour (b)",
         "d": "1 path of 3 steps",
@@ -82,7 +84,7 @@ def test_short_reasons():
         "x": "no path between them",
         "y": "no path between them",
     }
-    assert with_reasons(model, links.clear()).is_empty()
+    assert with_reasons(model.graph, model.scorer, links.clear()).is_empty()
 
 
 def test_the_reasons_of_auto_add_up_to_its_score():

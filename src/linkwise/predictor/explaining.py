@@ -12,13 +12,14 @@ from linkwise import threads
 from linkwise.arrays import Floats, Nodes
 from linkwise.graph import Graph
 from linkwise.graph.nodes import Side, opposite
+from linkwise.kernels.selection import Mask
 from linkwise.predictor import connections
 from linkwise.predictor.connections import Connection
+from linkwise.predictor.scorer import Scorer
 from linkwise.text import count, printable
 
 if TYPE_CHECKING:
     from linkwise.predictor.model import Model
-    from linkwise.predictor.serving import Served
 
 _PATHS = 10
 _NAMED = 12
@@ -35,7 +36,7 @@ class Explanation:
     method: str
     score: float
     linked: bool
-    """Whether the pair is a link already."""
+    """Whether the pair is a link already, of the relation if one was asked about."""
     rank: int | None
     """The target's place on the source's list; ``None`` if it would not be offered."""
     tied: int
@@ -114,20 +115,23 @@ class Explanation:
         return text
 
 
-def explain(model: "Model", a: Any, b: Any) -> Explanation:
+def explain(model: "Model", a: Any, b: Any, relation: Any, time: Any) -> Explanation:
     graph = model.graph
-    score = float(model.score([(a, b)])[0])
+    score = float(model.score([(a, b)], relation=relation, time=time)[0])
+    scorer, mask = model.listing(relation=relation, time=time)
     sources, targets = graph.index.locate_pairs([(a, b)])
     u, v, labels = int(sources[0]), int(targets[0]), graph.labels
-    linked = bool(v in graph.adjacency("out").row(u))
+    asked = graph.of_relation(None if relation is None else graph.locate_relation(relation))
+    linked = bool(v in asked.adjacency("out").row(u))
     connection = connections.connection(graph, u, v, _PATHS)
     reasons = None
-    if parts := _reasons(model, sources, targets):
+    if parts := _reasons(scorer, sources, targets):
         base, *rest = ((name, float(values[0])) for name, values in parts.items())
         rows = [base, *sorted((row for row in rest if row[1]), key=lambda row: -abs(row[1]))]
         reasons = pl.DataFrame(rows, ["reason", "log_odds"], orient="row")
     return Explanation(
-        labels[u], labels[v], model.method.name, score, linked, *_place(model, sources, v),
+        labels[u], labels[v], model.method.name, score, linked,
+        *_place(scorer, mask, sources, v),
         [labels[z] for z in connections.common_neighbors(graph, u, v)],
         connection.distance, connection.n_paths,
         [[labels[node] for node in path] for path in connection.paths], reasons,
@@ -135,13 +139,15 @@ def explain(model: "Model", a: Any, b: Any) -> Explanation:
     )  # fmt: skip
 
 
-def with_reasons(model: "Model | Served", links: pl.DataFrame, side: Side = "left") -> pl.DataFrame:
-    """A list from ``top`` or ``recommend`` with a short ``reason`` for each row."""
-    index = model.graph.index
+def with_reasons(
+    graph: Graph, scorer: Scorer, links: pl.DataFrame, side: Side = "left"
+) -> pl.DataFrame:
+    """A list that this scorer made, with a short ``reason`` for each row."""
+    index = graph.index
     ends = index.locate(links["source"], side), index.locate(links["target"], opposite(side))
     sources, targets = ends if side == "left" else ends[::-1]
-    words = connections.in_brief(model.graph, sources, targets)
-    if len(links) and (parts := _reasons(model, sources, targets)):
+    words = connections.in_brief(graph, sources, targets)
+    if len(links) and (parts := _reasons(scorer, sources, targets)):
         names, values = list(parts)[1:], np.array(list(parts.values())[1:])
         for row, best in enumerate(values.argmax(axis=0)):
             if values[best, row] > 0 and names[best].removesuffix("s") not in words[row]:
@@ -149,17 +155,16 @@ def with_reasons(model: "Model | Served", links: pl.DataFrame, side: Side = "lef
     return links.with_columns(reason=pl.Series(words, dtype=pl.String))
 
 
-def _reasons(model: "Model | Served", sources: Nodes, targets: Nodes) -> dict[str, Floats]:
+def _reasons(scorer: Scorer, sources: Nodes, targets: Nodes) -> dict[str, Floats]:
     def work(span: slice) -> dict[str, Floats]:
-        return model.scorer.reasons(sources[span], targets[span]) or {}
+        return scorer.reasons(sources[span], targets[span]) or {}
 
     chunks = threads.run_chunks(work, threads.spans(len(sources), _PAIRS_PER_CHUNK), "Explaining")
     return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
 
 
-def _place(model: "Model", source: Nodes, target: int) -> tuple[int | None, int, int]:
+def _place(scorer: Scorer, mask: Mask, source: Nodes, target: int) -> tuple[int | None, int, int]:
     """The target's rank, the others level with it, and the length of the whole list."""
-    scorer, mask = model.listing()
     barred = mask.indices[mask.indptr[source[0]] : mask.indptr[source[0] + 1]]
     candidates = int(mask.allowed.sum() - mask.allowed[np.r_[barred, source]].sum())
     depth = _FIRST_DEPTH

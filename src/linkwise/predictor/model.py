@@ -51,7 +51,7 @@ class Model:
         return self.method.model, (self.graph, self.state)
 
     def score(
-        self, pairs: Any, *, relation: int | None = None, time: Any = None, client: Any = None
+        self, pairs: Any, *, relation: Any = None, time: Any = None, client: Any = None
     ) -> Floats:
         """The score of each pair of labels, in the order given."""
         served = self._served
@@ -153,11 +153,11 @@ class Model:
 
         return suspects(self, positive("n", n))
 
-    def explain(self, a: Any, b: Any) -> "Explanation":
+    def explain(self, a: Any, b: Any, *, relation: Any = None, time: Any = None) -> "Explanation":
         """Why the pair scores as it does."""
         from linkwise.predictor.explaining import explain
 
-        return explain(self, a, b)
+        return explain(self, a, b, relation, time)
 
     def memberships(self) -> pl.DataFrame:
         """The groups of each node, if the method finds any: node, group, weight."""

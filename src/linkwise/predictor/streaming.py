@@ -88,16 +88,17 @@ class Stream:
         return make
 
     def _labeller(self) -> Callable[[Ranked], pl.DataFrame]:
-        served, side, explain = self.listing.view.served, self.listing.limits.side, self.explain
+        view, side, explain = self.listing.view, self.listing.limits.side, self.explain
+        graph = view.served.graph
 
         def labelled(part: Ranked) -> pl.DataFrame:
-            source = served.graph.index.take(part.sources, side)
-            target = served.graph.index.take(part.targets, opposite(side))
+            source = graph.index.take(part.sources, side)
+            target = graph.index.take(part.targets, opposite(side))
             columns = {"source": source, "target": target, "rank": part.ranks, "score": part.scores}
             if not explain:
                 return pl.DataFrame(columns)
             from linkwise.predictor.explaining import with_reasons
 
-            return with_reasons(served, pl.DataFrame(columns), side)
+            return with_reasons(graph, view.scorer, pl.DataFrame(columns), side)
 
         return labelled

@@ -10,6 +10,7 @@ from linkwise.io import PICTURE_ENDINGS
 
 @click.command("explain")
 @options.output_to(*PICTURE_ENDINGS, help=f"Draw the pair: {' '.join(PICTURE_ENDINGS)}")
+@options.occasion_options
 @options.method_options
 @options.graph_options
 @click.argument("a")
@@ -17,14 +18,20 @@ from linkwise.io import PICTURE_ENDINGS
 @options.cluster_option
 @options.run_options
 def command(
-    graph: options.GraphSource, choice: options.MethodChoice, a: str, b: str, output: Path | None
+    graph: options.GraphSource,
+    choice: options.MethodChoice,
+    occasion: options.Occasion,
+    a: str,
+    b: str,
+    output: Path | None,
 ) -> None:
     """Say why the nodes A and B of GRAPH score as they do."""
-    network, fit = choice.open(graph)
+    network, fit = choice.open(graph, check=occasion.check)
+    keywords = occasion.keywords(network)
     pair = network.index.from_text([a], "left")[0], network.index.from_text([b], "right")[0]
     if a == b and not network.bipartite:
         raise InputError(f"The node {pair[0]!r} cannot be scored with itself. Name two nodes.")
-    explanation = fit().explain(*pair)
+    explanation = fit().explain(*pair, **keywords)
     click.echo(explanation)
     if output is not None:
         explanation.save(output)

@@ -95,8 +95,10 @@ def command(
         totals = emit_stream(stream, output if folder is None else f"{folder}/")
     else:
         links = model.top(top, **limits)
-        emit(with_reasons(model, links, side) if explain else links, output, network, side)
         totals = Totals.of(links)
+        if explain:
+            links = with_reasons(network, model.listing(**limits)[0], links, side)
+        emit(links, output, network, side)
     if min_probability and not totals.rows:
         progress.note(f"No pair reaches a probability of {min_probability:g}.")
     else:
