@@ -9,10 +9,11 @@ import polars as pl
 from linkwise.arrays import Offsets
 from linkwise.errors import InputError
 from linkwise.graph import Graph
-from linkwise.graph.columns import Asked, as_columns, assign_roles, plain
+from linkwise.graph.columns import as_columns
 from linkwise.graph.labels import MISSING, Labels, as_series, as_text
 from linkwise.graph.nodes import Side
 from linkwise.graph.records import Records
+from linkwise.graph.roles import Asked, assign_roles, plain
 from linkwise.graph.values import parsed
 from linkwise.io.edge_lists import link_roles
 from linkwise.io.reading import read_pair_table

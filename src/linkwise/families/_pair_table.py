@@ -10,8 +10,9 @@ from linkwise import threads
 from linkwise.arrays import Array, Floats, Nodes
 from linkwise.errors import InputError
 from linkwise.graph import Adjacency, Graph, as_graph
-from linkwise.graph.columns import as_columns, assign_roles
+from linkwise.graph.columns import as_columns
 from linkwise.graph.records import pair_keys
+from linkwise.graph.roles import assign_roles
 from linkwise.predictor import Method, Model, State
 
 

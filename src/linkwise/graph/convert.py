@@ -11,9 +11,9 @@ from linkwise import progress
 from linkwise.errors import InputError
 from linkwise.graph import columns as frames
 from linkwise.graph import ends
-from linkwise.graph.columns import Asked
 from linkwise.graph.edge_table import EdgeTable, Network, as_values, role_column
 from linkwise.graph.labels import as_series, as_text
+from linkwise.graph.roles import Asked, assign_roles, recognised
 
 _WIDEST_EDGE_LIST = 4
 
@@ -74,7 +74,7 @@ def _from_columns(data: Any, asked: Asked, bipartite: bool) -> EdgeTable:
         if note := ends.guess_note(roles, unused, header, guessed=True):
             progress.note(note[0].upper() + note[1:])
     else:
-        roles = frames.assign_roles(names, asked)
+        roles = assign_roles(names, asked)
     found = {role: role_column(columns[name], role) for role, name in roles.items()}
     return EdgeTable(found, names=roles)
 
@@ -82,7 +82,7 @@ def _from_columns(data: Any, asked: Asked, bipartite: bool) -> EdgeTable:
 def _is_labelled_matrix(frame: Any, bipartite: bool) -> bool:
     if not all(dtype.kind in "biuf" for dtype in frame.dtypes):
         return False
-    if "source" in frames.recognised([str(name) for name in frame.columns]):
+    if "source" in recognised([str(name) for name in frame.columns]):
         return False
     first_two = frame.iloc[:, :2].to_numpy(float, na_value=0)
     mostly_empty = frame.shape[1] > 2 and 2 * np.count_nonzero(first_two) < first_two.size

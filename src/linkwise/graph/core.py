@@ -12,13 +12,13 @@ from linkwise.arrays import Array, Flags, Nodes, Offsets, offsets, run_starts
 from linkwise.errors import InputError, OptionError
 from linkwise.graph import build, export
 from linkwise.graph.adjacency import Adjacency
-from linkwise.graph.columns import Column
 from linkwise.graph.convert import edge_table
 from linkwise.graph.ends import doubt_about_sides
 from linkwise.graph.labels import MISSING, Labels, as_series
 from linkwise.graph.node_table import node_table
 from linkwise.graph.nodes import NodeIndex
 from linkwise.graph.records import Links, Records
+from linkwise.graph.roles import Column
 from linkwise.text import count
 
 Direction = Literal["both", "out", "in"]

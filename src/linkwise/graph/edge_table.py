@@ -11,8 +11,8 @@ from scipy import sparse
 from linkwise import progress
 from linkwise.arrays import Array, Flags
 from linkwise.errors import InputError, OptionError
-from linkwise.graph.columns import EXTRA_ROLES, Asked, named_roles
 from linkwise.graph.labels import as_series, as_text
+from linkwise.graph.roles import EXTRA_ROLES, Asked, named_roles
 from linkwise.graph.values import UNKNOWN, RowError, Spelling, first_row, parsed
 
 MOST_UNMENTIONED = 10_000_000

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 
 from linkwise.errors import InputError
-from linkwise.graph.columns import EXTRA_ROLES, Asked, assign_roles, named_roles, plain
 from linkwise.graph.edge_table import EdgeTable
+from linkwise.graph.roles import EXTRA_ROLES, Asked, assign_roles, named_roles, plain
 from linkwise.graph.values import looks_like_value
 
 SAMPLE = 200

@@ -10,6 +10,7 @@ from linkwise.errors import InputError
 from linkwise.graph import columns as frames
 from linkwise.graph.edge_table import EdgeTable, as_values, unused_name
 from linkwise.graph.labels import as_series, as_text
+from linkwise.graph.roles import node_columns
 
 SAMPLE = 2000
 _MOST_CANDIDATES = 50
@@ -26,7 +27,7 @@ def label_column(
 
     Among the columns that do, the usual names go first, and those in ``last`` go last.
     """
-    usual = frames.node_columns(names)
+    usual = node_columns(names)
     others = [name for name in names[:_MOST_CANDIDATES] if name not in last]
     found, keyed = {}, False
     for name in dict.fromkeys([*usual, *others, *last]):
@@ -55,9 +56,9 @@ def node_table(nodes: Any, links: EdgeTable) -> pl.DataFrame:
         return as_series(nodes).rename("node").to_frame()
     columns, last = frames.as_columns(nodes), []
     if frames.is_pandas(nodes):
-        usual = frames.node_columns([name for name in columns if name != "label"])
+        usual = node_columns([name for name in columns if name != "label"])
         name = str(nodes.index.name)
-        if not frames.node_columns([name]):
+        if not node_columns([name]):
             plain_numbers = not nodes.index.name and nodes.index.dtype.kind in "iu"
             name = "index" if usual or plain_numbers else "node"
             last = [unused_name(name, columns)] * (name == "index")

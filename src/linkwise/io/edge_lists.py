@@ -7,8 +7,8 @@ import polars as pl
 
 from linkwise.errors import InputError
 from linkwise.graph import ends
-from linkwise.graph.columns import Asked, plain, recognised
 from linkwise.graph.edge_table import EdgeTable
+from linkwise.graph.roles import Asked, plain, recognised
 from linkwise.graph.values import parse_dates
 from linkwise.io.layout import Expected
 from linkwise.io.recognising import KONECT_HEAD

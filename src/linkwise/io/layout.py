@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from linkwise.arrays import Flags
-from linkwise.graph.columns import Asked, node_columns, plain, recognised
+from linkwise.graph.roles import Asked, node_columns, plain, recognised
 from linkwise.graph.values import looks_like_value
 from linkwise.io.cells import MISSING_WORDS
 from linkwise.io.splitting import Row

@@ -6,9 +6,9 @@ import re
 import numpy as np
 import polars as pl
 
-from linkwise.graph.columns import recognised
 from linkwise.graph.edge_table import Network
 from linkwise.graph.labels import Labels
+from linkwise.graph.roles import recognised
 from linkwise.graph.values import RowError, first_row, looks_like_value, parse_numbers
 from linkwise.io.cells import MISSING_WORDS, as_labels
 from linkwise.io.tables import Table

@@ -13,11 +13,11 @@ import polars as pl
 from linkwise.arrays import Flags
 from linkwise.errors import InputError, OptionError, UnknownNodeError
 from linkwise.graph import Graph
-from linkwise.graph.columns import Asked, Column, plain
 from linkwise.graph.edge_table import EdgeTable
 from linkwise.graph.ends import doubt_about_sides
 from linkwise.graph.labels import MISSING, Labels, as_text
 from linkwise.graph.nodes import NodeIndex, Side
+from linkwise.graph.roles import Asked, Column, plain
 from linkwise.graph.values import RowError, Spelling
 from linkwise.io import edge_lists, matrices, node_lists
 from linkwise.io.cells import as_labels, doubt_about

@@ -10,9 +10,9 @@ from typing import Any, Self
 import polars as pl
 
 from linkwise.errors import InputError, OptionError
-from linkwise.graph.columns import plain, recognised
 from linkwise.graph.edge_table import as_values, unused_name
 from linkwise.graph.labels import as_series
+from linkwise.graph.roles import plain, recognised
 from linkwise.graph.values import (
     RowError,
     Spelling,
