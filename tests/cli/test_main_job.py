@@ -9,6 +9,7 @@ import sys
 import polars as pl
 import pytest
 
+import linkwise as lw
 from tests.graphs import planted
 
 PATH = "source,target\nanna,ben\nben,carl\ncarl,dora\n"
@@ -138,3 +139,18 @@ def test_explain_follows_the_relation_and_the_time(cli, file, tmp_path):
     assert len(said) == 3
     assert "linked already" in cli("explain", model, "2", "1", "--of-relation", "a").out
     assert "linked already" not in cli("explain", model, "2", "1", "--of-relation", "b").out
+
+
+def test_pair_attributes_come_from_a_file_and_outlive_a_new_fit(cli, file, tmp_path):
+    edges, model, table = file(PATH), tmp_path / "model.lw", tmp_path / "met.csv"
+    table.write_text("from;weight;to\nanna;1,5;ben\ndora;-2;anna\n")
+    given = {"source": ["anna", "dora"], "target": ["ben", "anna"], "weight": [1.5, -2]}
+    options = ["-m", "medlfrm", "--pair-attributes", table]
+    assert cli("fit", edges, *options, "-o", model).status == 0
+    for seed in (0, 1):
+        expected = lw.fit(edges, "medlfrm", pair_attributes=given, seed=seed).top()
+        found = pl.read_csv(io.StringIO(cli("predict", model, "--seed", str(seed)).out))
+        assert found["score"].to_list() == pytest.approx(expected["score"].to_list())
+    assert "jaccard takes no --pair" in cli("predict", edges, *options, "-m", "jaccard").err
+    table.write_text("source,target,met\nanna,ben,often\n")
+    assert "the attribute 'often' is not" in cli("predict", edges, *options).err

@@ -145,6 +145,7 @@ class MethodChoice:
     missing: str | None = None
     effort: str | None = None
     seed: str | None = None
+    pair_attributes: str | None = None
 
     def settings(self) -> dict[str, str]:
         """The options that were typed, by name."""
@@ -177,15 +178,33 @@ class MethodChoice:
             method = self.create(default)  # first, so that a slip does not wait for a long read
             check(method)
             graph = source.read().graph
-            return graph, lambda: method.fit(graph)
+            return graph, self._fitter(method, graph)
         saved = source.read().model
         assert saved is not None
         method = self._amending(saved.method)
         check(method)
-        if method == saved.method:
+        if method == saved.method and self.pair_attributes is None:
             return saved.graph, lambda: saved
         progress.note(f"Fitting {method.name} anew to the saved graph, as the options ask.")
-        return saved.graph, lambda: method.fit(saved.graph)
+        return saved.graph, self._fitter(method, saved.graph, saved)
+
+    def _fitter(
+        self, method: "Method", graph: "Graph", saved: "Model | None" = None
+    ) -> Callable[[], "Model"]:
+        """A saved model passes its pair attributes on, unless others are given."""
+        from linkwise.families._pair_table import PairInformed, PairTable
+        from linkwise.io.reading import read_pair_attributes
+
+        if not isinstance(method, PairInformed):
+            if self.pair_attributes is not None:
+                raise OptionError(
+                    f"{method.name} takes no --pair-attributes. Use eigenmodel or dlfrm."
+                )
+            return lambda: method.fit(graph)
+        table = None if saved is None else PairTable(graph, saved.state).frame()
+        if self.pair_attributes is not None:
+            table = read_pair_attributes(self.pair_attributes, graph)
+        return lambda: method.fit(graph, table)
 
     def _amending(self, saved: "Method") -> "Method":
         from linkwise.families import registry
@@ -217,6 +236,11 @@ method_options = group(
     missing_option,
     effort_option,
     click.option("--seed", metavar="N", help="Seed of every random choice.  [default: 0]"),
+    click.option(
+        "--pair-attributes",
+        type=InputFile(),
+        help="A file of pairs and numbers, for latent models.",
+    ),
 )
 
 

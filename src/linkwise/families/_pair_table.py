@@ -51,6 +51,15 @@ class PairTable:
     def ends(self) -> tuple[Nodes, Nodes]:
         return (self._keys >> 32).astype(np.int32), self._keys.astype(np.int32)
 
+    def frame(self) -> pl.DataFrame | None:
+        """The table as a fit takes it, if there is one."""
+        columns = dict(zip(self.names, self.values.T, strict=True))
+        return (
+            self._graph.index.frame(*self.ends()).with_columns(**columns)
+            if len(self._keys)
+            else None
+        )
+
     def lists(self) -> Adjacency:
         """For each source, the targets with which it is listed."""
         return self._graph.pair_lists(*self.ends())

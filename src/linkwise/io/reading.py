@@ -149,13 +149,21 @@ def read_pairs(path: FilePath, graph: Graph, relations: bool = False) -> pl.Data
     """
     table = read_pair_table(path, graph)
     roles = edge_lists.link_roles(table, {})
-    columns = {
-        "source": _located(table, roles["source"], graph.index, "left"),
-        "target": _located(table, roles["target"], graph.index, "right"),
-    }
+    columns = _ends(table, roles, graph)
     if relations and "relation" in roles:
         columns["relation"] = as_text(table.column(roles["relation"], "relation"))
     return pl.DataFrame(columns)
+
+
+def read_pair_attributes(path: FilePath, graph: Graph) -> pl.DataFrame:
+    """The pairs in a file, as :func:`read_pairs` gives them, and its other columns as numbers."""
+    table = read_pair_table(path, graph)
+    roles = edge_lists.link_roles(table, {})
+    names = [name for name in table.frame.columns if name not in (roles["source"], roles["target"])]
+    if not names or table.frame.is_empty():
+        raise table.source.error("pair attributes need two columns of nodes, then some of numbers.")
+    numbers = {name: table.column(name, "attribute") for name in names}
+    return pl.DataFrame(_ends(table, roles, graph) | numbers)
 
 
 def read_pair_table(path: FilePath | Source, graph: Graph) -> Table:
@@ -209,6 +217,13 @@ def _saved(source: Source, keywords: dict[str, Any]) -> Reading:
 
 def _among(sides: Sequence[Labels]) -> Callable[[pl.Series], Flags]:
     return lambda texts: np.logical_or.reduce([side.from_text(texts) != MISSING for side in sides])
+
+
+def _ends(table: Table, roles: dict[str, str], graph: Graph) -> dict[str, pl.Series]:
+    return {
+        "source": _located(table, roles["source"], graph.index, "left"),
+        "target": _located(table, roles["target"], graph.index, "right"),
+    }
 
 
 def _located(table: Table, name: str, index: NodeIndex, side: Side) -> pl.Series:

@@ -87,7 +87,7 @@ def _predictions(result: Evaluation) -> dict[str, Any] | None:
         if isinstance(result.runs[name][0].entrant.scorer, Method):
             try:
                 model = result.fit(name)
-                links = with_reasons(model, model.top(_LISTED))
+                links = with_reasons(model.graph, model.scorer, model.top(_LISTED))
             except LinkwiseError:  # the whole graph may be past a limit that its splits met
                 continue
             graph, drawings = result.graph, []
