@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 from linkwise.text import printable
@@ -18,6 +19,7 @@ _SECONDS_BETWEEN_LINES = 10.0
 
 _quiet = False
 _display = threading.Lock()
+_hushed = ContextVar("hushed", default=False)
 
 
 def _start_afresh() -> None:
@@ -37,8 +39,18 @@ def set_quiet(quiet: bool) -> None:
 
 def note(message: str) -> None:
     """Tell the user something that is not a result."""
-    if not _quiet:
+    if not _quiet and not _hushed.get():
         print(printable(message), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def hushed() -> Iterator[None]:
+    """Drop this thread's notes, for work whose advice the user could not follow."""
+    token = _hushed.set(True)
+    try:
+        yield
+    finally:
+        _hushed.reset(token)
 
 
 def aside(message: str) -> None:

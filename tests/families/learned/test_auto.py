@@ -22,6 +22,23 @@ def test_probabilities_add_up_to_the_missing_links():
     assert model.top(10_000)["score"].sum() == pytest.approx(model.graph.n_edges / 4, rel=0.05)
 
 
+def test_nodes_with_and_without_links_are_expected_to_lack_what_they_do():
+    tree = nx.barabasi_albert_graph(3000, 1, seed=0)
+    seen, hidden = hide(list(tree.edges), 0.2)
+    model = lw.fit(lw.Graph(seen, nodes=range(3000)), missing=0.2, effort="fast")
+    degree, rng = model.graph.adjacency().degree, np.random.default_rng(0)
+    by_degree = (degree + 1) / (degree + 1).sum()
+    u, v = rng.choice(3000, (2, 200_000), p=by_degree)
+    new = (u != v) & ~model.graph.adjacency().contains(u, v)
+    u, v = u[new], v[new]
+    links = model.score(np.column_stack([u, v])) / (2 * 200_000 * by_degree[u] * by_degree[v])
+    lacking = degree[np.array([*map(list, hidden)])].min(axis=1)
+    bare = np.minimum(degree[u], degree[v]) == 0
+    assert links[bare].sum() == pytest.approx(np.sum(lacking == 0), rel=0.1)
+    inner = np.sum(degree[seen].min(axis=1) > 1)  # Each of these stands for a quarter of a link.
+    assert links[~bare].sum() == pytest.approx(inner / 4, rel=0.15)
+
+
 def test_it_learns_what_common_neighbours_cannot_see():
     grid = nx.convert_node_labels_to_integers(nx.grid_2d_graph(30, 30))
     seen, hidden = hide(list(grid.edges), 0.1)
@@ -80,17 +97,19 @@ def test_a_missing_openmp_runtime_is_named(monkeypatch):
 
 
 @pytest.mark.parametrize("effort", ["fast", "best"])
-def test_each_effort_finds_planted_links_and_survives_a_file(effort, tmp_path):
-    seen, hidden = hide(planted(blocks=6, size=12, inside=0.85, between=0.01), 0.1)
+def test_each_effort_finds_planted_blocks_and_survives_a_file(effort, tmp_path):
+    seen, _ = hide(planted(blocks=6, size=12, inside=0.85, between=0.01), 0.1)
     model = lw.fit(seen, effort=effort)
-    assert precision(model.top(30), hidden) > 0.25
+    top = model.top(30)  # Within a block, a hidden link looks like any other open pair.
+    assert (top["source"] // 12 == top["target"] // 12).all()
     model.save(tmp_path / "model.lw")
     assert lw.load(tmp_path / "model.lw").top(30).equals(model.top(30))
     assert model.update([(0, 500)]).score([(1, 500)]) > 0
 
 
-def test_best_effort_gives_the_stacked_models_as_reasons():
+def test_best_effort_gives_the_stacked_models_as_reasons_and_none_of_their_notes(capsys):
     reasons = lw.fit(planted(), effort="best").explain(0, 20).reasons["reason"]
+    assert "dcsbm" not in capsys.readouterr().err
     assert {"block model", "latent factors"} <= set(reasons)
 
 

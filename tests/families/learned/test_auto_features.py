@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import linkwise as lw
+from linkwise import metrics
+from linkwise.families.learned._balance import Balance
 from linkwise.families.learned._features.global_view import landmark_distances, spectrum
 from tests.graphs import planted, random_rows
 from tests.reference.features import dense_features, features_of, normalised
@@ -98,3 +100,28 @@ def test_time_features_do_not_depend_on_the_unit():
     graphs = lw.Graph(rows), lw.Graph(rows.with_columns(time=1e9 + pl.col("time") ** 2))
     tables = [features_of(graph, 1000, 32).of(u, v) for graph in graphs]
     np.testing.assert_array_equal(*tables)
+
+
+@given(seed=st.integers(0, 1000), rows=st.integers(5, 60))
+def test_a_links_counts_are_those_of_the_graph_without_it(seed, rows):
+    graph = lw.Graph(random_rows(12, rows, seed)[:, :2], nodes=range(12))
+    u, v = graph.links.source, graph.links.target
+    counts = Balance(features_of(graph, 10**6, 32), None, 0)._counts_if_missing(u, v)
+    for i, found in enumerate(np.transpose(counts)):
+        rest = graph.without_links(np.array([i])).adjacency().to_scipy(int).toarray()
+        walks = [np.linalg.matrix_power(rest, steps)[u[i], v[i]] for steps in (2, 3)]
+        assert found.tolist() == [*sorted(rest.sum(axis=1)[[u[i], v[i]]]), *walks]
+
+
+@pytest.mark.parametrize("kind", ["undirected", "directed", "bipartite"])
+def test_topics_find_groups_that_link_to_other_groups(kind):
+    rng = np.random.default_rng(0)
+    u, v = np.array(list(itertools.product(range(120), range(120, 240))), np.int32).T
+    likely = (u + 1) % 4 == v % 4
+    linked = rng.random(len(u)) < np.where(likely, 0.3, 0.01)
+    flags = {kind: True} if kind != "undirected" else {}
+    graph = lw.Graph(np.column_stack([u, v])[linked], **flags)
+    features = features_of(graph, 1000, 32)
+    table = features.of(*graph.index.locate_pairs(np.column_stack([u, v])[~linked]))
+    for name, least in ("8 topics, lift", 0.9), ("32 topics", 0.8):
+        assert metrics.auc(likely[~linked], table[:, features.names.index(name)]) > least

@@ -141,7 +141,7 @@ def test_times_make_it_forecast():
     model = lw.fit(past)
     top = model.top(500)
     assert precision(top, coming) > 1.2 * precision(lw.fit(past[:, :2]).top(500), coming)
-    assert top["score"].mean() == pytest.approx(precision(top, coming), rel=0.35)
+    assert top["score"].mean() == pytest.approx(precision(top, coming), rel=0.2)
     assert "to link" in model.outlook(top)
     assert "by 9999 (--at)" in model.outlook(top, time=9999)
 

@@ -7,6 +7,7 @@ import linkwise as lw
 from linkwise.families.learned import _network
 from linkwise.families.learned._efforts import effort_for
 from linkwise.families.learned._examples import Examples
+from linkwise.families.learned._learning import _thinned
 from linkwise.families.learned._trees import Trees, export
 
 
@@ -28,9 +29,23 @@ def test_exported_trees_predict_as_lightgbm_does(leaves):
 def test_the_gradient_is_that_of_the_loss():
     rng = np.random.default_rng(0)
     log_odds = rng.normal(0, 3, 50)
-    examples = Examples(None, rng.random(50) < 0.5, rng.normal(size=50), None, 0.4)
+    examples = Examples(None, rng.random(50) < 0.5, rng.lognormal(size=50), None, 0.4)
     slope = (examples.losses(log_odds + 1e-6) - examples.losses(log_odds - 1e-6)) / 2e-6
     np.testing.assert_allclose(examples.derivatives(log_odds)[0], slope, atol=1e-7)
+
+
+def test_thinning_keeps_every_link_and_the_odds():
+    rng = np.random.default_rng(0)
+    truth, ones = 2 * rng.normal(size=100_000) - 4, np.ones(100_000)
+    rows = np.exp(truth)[:, None].astype(np.float32)
+    examples = Examples(rows, rng.random(len(rows)) < expit(truth), ones, ones, 1.0)
+    effort = effort_for("normal", lw.Graph([(0, 1)]), 20_000)
+    left, kept = _thinned(examples, -3 * ones, _network.scaling(rows), effort, 0)
+    assert kept[examples.labels].all()
+    assert kept.mean() < 0.4
+    gradient, information = left.derivatives(truth[kept])
+    for among in truth[kept] < -4, truth[kept] >= -4:
+        assert abs(gradient[among].sum()) < 3 * np.sqrt(information[among].sum())
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +56,7 @@ def trained():
     truth = logs[:, 0] - np.abs(logs[:, 1] - logs[:, 2])
     rows = (np.exp(logs) * [1e-6, 1, 1e6, 0]).astype(np.float32)
     zeros = np.zeros(len(rows))
-    examples = Examples(rows, rng.random(len(rows)) < expit(truth), zeros, zeros + 1, 1.0)
+    examples = Examples(rows, rng.random(len(rows)) < expit(truth), zeros + 1, zeros + 1, 1.0)
     scaled = _network.scaling(rows)
     effort = effort_for("normal", lw.Graph([(0, 1)]), 20_000)
     layers = [_network.train(examples, zeros, scaled, 0, rng, effort) for _ in range(2)]

@@ -1,43 +1,36 @@
 """What held-out examples say of a model: how to bend its odds, and whether it beats chance."""
 
 import numpy as np
-from scipy.special import expit
 
 from linkwise.arrays import Floats
 from linkwise.families.learned._examples import Examples
 
-STRAIGHT = np.zeros(3)
+STRAIGHT = np.zeros(4)
 """The bend that changes nothing."""
 
 _NEWTON_STEPS = 25
 _USUAL_BEND, _FIRMNESS = np.array([0, 0, 0.4]), 4.0
 """Learners stop short of the highest odds, where labels tell little. This prior makes up for it."""
 _LEAST_SLOPE = 0.05
-_MOST_SHIFT, _HALVINGS = 3.0, 16
 
 
 def bent(log_odds: Floats, bend: Floats) -> Floats:
-    """A rising function: a shift, a change of slope, and a further change above even odds."""
-    return bend[0] + (1 + bend[1]) * log_odds + bend[2] * np.logaddexp(0, log_odds)
+    """A rising function: a shift, a change of slope, and a further change above a knee."""
+    return bend[0] + (1 + bend[1]) * log_odds + bend[2] * np.logaddexp(0, log_odds - bend[3])
 
 
 def calibration(examples: Examples, log_odds: Floats) -> Floats:
-    """The bend under which the labels are likeliest."""
+    """The bend under which the labels are likeliest.
+
+    The knee is at even odds. A forecast seldom gets there, so its knee is at the median link.
+    """
     centre = np.median(log_odds[examples.labels]) if examples.labels.any() else 0.0
-    terms = np.column_stack([np.ones(len(log_odds)), log_odds - centre, np.logaddexp(0, log_odds)])
-    usual = _USUAL_BEND * (examples.labelled < 1)
+    knee, usual = (0.0, _USUAL_BEND) if examples.labelled < 1 else (centre, 0 * _USUAL_BEND)
+    above = np.logaddexp(0, log_odds - knee)
+    terms = np.column_stack([np.ones(len(log_odds)), log_odds - centre, above])
     shift, slope, top = _fitted(examples, log_odds, terms, usual, _FIRMNESS)
     slope = max(slope, _LEAST_SLOPE - 1)
-    return np.array([shift - slope * centre, slope, max(top, _LEAST_SLOPE - 1 - slope)])
-
-
-def level(log_odds: Floats, counts: Floats, total: float) -> float:
-    """The shift with which the chances of pairs, each standing for ``counts``, add to a total."""
-    low, high = -_MOST_SHIFT, _MOST_SHIFT
-    for _ in range(_HALVINGS):
-        middle = (low + high) / 2
-        low, high = (middle, high) if counts @ expit(log_odds + middle) < total else (low, middle)
-    return low
+    return np.array([shift - slope * centre, slope, max(top, _LEAST_SLOPE - 1 - slope), knee])
 
 
 def lead_over_chance(examples: Examples, log_odds: Floats) -> float:

@@ -26,6 +26,9 @@ class Effort(NamedTuple):
     boosters: int
     tree_share: float
     """The boosters' weight in the mean with the networks."""
+    topic_fits: int
+    thinned: bool = True
+    """Whether most of the non-links that are easy to tell are dropped before training."""
     trees: int = 250
     """The most in one booster."""
     epochs: float = 8
@@ -34,16 +37,18 @@ class Effort(NamedTuple):
 
     def for_few_links(self) -> "Effort":
         """Networks overfit so few examples sooner than trees do."""
-        effort = self._replace(fewest_steps=300, decay=3, networks=max(self.networks - 2, 2))
+        networks = max(self.networks - 2, 2)
+        effort = self._replace(fewest_steps=300, decay=3, networks=networks, thinned=False)
         if not self.boosters:
             return effort
         return effort._replace(boosters=max(self.boosters, 4), tree_share=0.7)
 
     def for_forecast(self, n_nodes: int) -> "Effort":
         """Less training. A node's new links come in bursts, so there are about as many independent
-        examples as nodes, and held-out pairs do not show when the learners start to memorise."""
+        examples as nodes."""
         trees = int(np.clip(n_nodes / 30, 40, self.trees))
-        return self._replace(trees=trees, epochs=2, decay=3 * min(3000 / n_nodes, 1) ** 0.5)
+        decay = 3 * min(3000 / n_nodes, 1) ** 0.5
+        return self._replace(trees=trees, epochs=2, decay=decay, thinned=False)
 
 
 def effort_for(level: Level, graph: Graph, links: int) -> Effort:
@@ -55,8 +60,9 @@ def effort_for(level: Level, graph: Graph, links: int) -> Effort:
         float(np.clip(20_000 / links, 7, 20)) * min(work, 1) ** 0.5,
         int(np.clip(1.2e8 / ((folds + 1) * n), 1000, 20_000) * work),
         int(np.clip(2e7 / n, 32, 128) * work**0.5),
-        int(max(np.clip(16 * graph.n_edges, 2e5, 2.5e6) / n, 30) * max(work**0.5, 0.75)),
+        int(max(np.clip(16 * graph.n_edges, 2e5, 2.5e6) / n, 34) * max(work**0.5, 0.75)),
         *{"fast": (0, 2, 0), "normal": (1, 2 + 2 * small, 2), "best": (2, 5, 5)}[level],
         tree_share=0.5 * (level != "fast"),
+        topic_fits={"fast": 0, "normal": 3, "best": 6}[level] * (links + 4 * n < 6e5 * work**0.5),
     )
     return effort.for_few_links() if links < FEW_LINKS else effort

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import expit
 
 from linkwise.arrays import Array, Flags, Floats, Offsets, Singles
 from linkwise.sampling.training import TrainingSet
@@ -28,7 +27,7 @@ class Examples:
 
     rows: Singles
     labels: Flags
-    log_rate: Floats
+    rate: Floats
     """How often a pair would be drawn if labelled 0, against how often if labelled 1."""
     part: Offsets
     """Which fifth a pair is held out with; the same for every draw of it."""
@@ -36,25 +35,25 @@ class Examples:
 
     def take(self, rows: Array) -> Self:
         return type(self)(
-            self.rows[rows], self.labels[rows], self.log_rate[rows], self.part[rows], self.labelled
+            self.rows[rows], self.labels[rows], self.rate[rows], self.part[rows], self.labelled
         )
 
     def losses(self, log_odds: Floats) -> Floats:
         """Minus the log-likelihood of each label."""
-        odds = self._label_odds(log_odds)[0]
-        return np.logaddexp(0, odds) - self.labels * odds
+        odds = self.label_odds(log_odds)[0]
+        return np.log1p(odds) - self.labels * np.log(odds)
 
     def derivatives(self, log_odds: Floats) -> tuple[Floats, Floats]:
         """The gradient of each loss, and a bound on its Fisher information."""
-        odds, slope = self._label_odds(log_odds)
-        chance = expit(odds)
+        odds, slope = self.label_odds(log_odds)
+        chance = odds / (1 + odds)
         return (chance - self.labels) * slope, chance * (1 - chance) * slope
 
-    def _label_odds(self, log_odds: Floats) -> tuple[Floats, Floats]:
-        """The log-odds that each drawn pair is labelled 1, and their derivative."""
-        log_odds = np.minimum(log_odds, _SURE)
-        slope = 1 / (1 + (1 - self.labelled) * np.exp(log_odds))
-        return np.log(self.labelled * slope) + log_odds - self.log_rate, slope
+    def label_odds(self, log_odds: Floats) -> tuple[Floats, Floats]:
+        """The odds that each drawn pair is labelled 1, and the derivative of their logarithm."""
+        odds = np.exp(np.clip(log_odds, -10 * _SURE, _SURE))
+        slope = 1 / (1 + (1 - self.labelled) * odds)
+        return self.labelled * slope * odds / self.rate, slope
 
 
 def mixture(sets: Sequence[TrainingSet], links: Floats) -> Floats:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from linkwise import threads
-from linkwise.arrays import Flags, Floats, Singles
+from linkwise.arrays import Flags, Floats, Nodes, Offsets, Singles
 from linkwise.families.learned import _network, _trees
 from linkwise.families.learned._boosting import boost
 from linkwise.families.learned._checking import calibration, lead_over_chance
@@ -23,6 +23,9 @@ from linkwise.streams import generator
 
 FEWEST_LINKS = 60
 """Below this many hidden links, there is only noise to learn."""
+
+_PILOT_STEPS = 250
+_NON_LINKS_PER_LINK, _LEAST_KEPT = 5, 0.05
 
 
 class _Part(NamedTuple):
@@ -57,13 +60,15 @@ def gather(
     parts = threads.run_chunks(part, numbers, "Hiding links") if small else [*map(part, numbers)]
     sets = [own.pairs for own in parts]
     rates = [own.affinities @ own.pairs.scale / own.pairs.kept / own.exposure for own in parts]
-    keys = np.concatenate([pair_keys(own.sources, own.targets) for own in sets])
+    labels = np.concatenate([own.labels for own in sets])
+    ends = np.hstack([(own.sources, own.targets) for own in sets])
+    units = pair_keys(*ends) if missing else _busier(ends, labels)
     hidden = (1 - missing) * float(np.mean([own.share for own in parts]))
     examples = Examples(
         np.concatenate([own.rows for own in parts]),
-        np.concatenate([own.labels for own in sets]),
-        np.log(np.concatenate(rates)),
-        np.unique(keys, return_inverse=True)[1] % PARTS,
+        labels,
+        np.concatenate(rates),
+        np.unique(units, return_inverse=True)[1] % PARTS,
         hidden / (hidden + missing) if missing else 1.0,
     )
     affinities = np.concatenate([own.affinities for own in parts])
@@ -73,9 +78,19 @@ def gather(
     return examples, weights, np.log(affinities @ weights), np.concatenate(cold)
 
 
+def _busier(ends: Nodes, labels: Flags) -> Offsets:
+    """For each pair, the rank of the end that has more hidden links. New links come in bursts, so
+    a forecast holds out all of a node's pairs together."""
+    counts = np.bincount(ends[:, labels].ravel(), minlength=ends.max(initial=0) + 1)
+    return np.argsort(np.argsort(counts, kind="stable"))[ends].max(axis=0)
+
+
 def learn(examples: Examples, start: Floats, telling: Flags, effort: Effort, seed: int) -> State:
     """Networks and trees that add to ``start``, checked on ``telling`` examples held out."""
     scaled = _network.scaling(examples.rows)
+    if effort.thinned:
+        examples, kept = _thinned(examples, start, scaled, effort, seed)
+        start, telling = start[kept], telling[kept]
 
     def train(job: tuple[bool, int]) -> tuple[Any, Floats]:
         is_booster, bag = job
@@ -83,8 +98,9 @@ def learn(examples: Examples, start: Floats, telling: Flags, effort: Effort, see
             return boost(examples, start, bag, effort.trees, seed)
         rng = generator(seed, "network", bag)
         layers = _network.train(examples, start, scaled, bag, rng, effort)
-        alone = _network.Network(_network.export([layers], scaled), scaled.shape[1])
-        return layers, alone.predict(examples.rows[examples.part == bag])
+        return layers, _network.Network.of(layers, scaled).predict(
+            examples.rows[examples.part == bag]
+        )
 
     jobs = [(True, bag) for bag in range(effort.boosters)]
     jobs += [(False, bag) for bag in range(effort.networks)]
@@ -100,3 +116,18 @@ def learn(examples: Examples, start: Floats, telling: Flags, effort: Effort, see
         | {"shares": shares, "bend": calibration(check, held_out)}
         | {"lead": np.array([lead_over_chance(check, held_out)])}
     )
+
+
+def _thinned(
+    examples: Examples, start: Floats, scaled: Singles, effort: Effort, seed: int
+) -> tuple[Examples, Flags]:
+    """Only a few non-links for each link of their look, which a quick network judges; and which
+    examples are kept. More would tell little (Fithian and Hastie 2014)."""
+    rng, brief = generator(seed, "pilot"), effort._replace(epochs=0, fewest_steps=_PILOT_STEPS)
+    pilot = _network.Network.of(_network.train(examples, start, scaled, PARTS, rng, brief), scaled)
+    spans = threads.spans(len(start), 1 << 12)
+    added = threads.run_chunks(lambda span: pilot.predict(examples.rows[span]), spans, "Training")
+    odds = examples.label_odds(start + np.concatenate(added))[0]
+    share = np.clip(_NON_LINKS_PER_LINK * odds, _LEAST_KEPT, 1)
+    kept = examples.labels | (rng.random(len(share)) < share)
+    return replace(examples, rate=examples.rate * share).take(kept), kept

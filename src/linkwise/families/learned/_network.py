@@ -118,6 +118,10 @@ class Network:
         if [array.shape for array in arrays] != shapes:
             raise InputError("The model's network is damaged.")
 
+    @classmethod
+    def of(cls, layers: Layers, scaled: Singles) -> "Network":
+        return cls(export([layers], scaled), scaled.shape[1])
+
     def predict(self, rows: Singles) -> Floats:
         out = np.empty(len(rows))
         _add_units(inputs(rows, self._scaled) @ self._into, self._biases, self._out, out)

@@ -10,7 +10,8 @@ from scipy.special import expit
 
 from linkwise.arrays import Floats, Nodes, Singles
 from linkwise.errors import InputError, OptionError
-from linkwise.families.learned._checking import STRAIGHT, bent, level
+from linkwise.families.learned._balance import Balance
+from linkwise.families.learned._checking import STRAIGHT, bent
 from linkwise.families.learned._features import Features
 from linkwise.families.learned._features.links import ABSENT
 from linkwise.families.learned._network import Network
@@ -19,12 +20,10 @@ from linkwise.families.learned._trees import Trees
 from linkwise.graph.records import among_keys, pair_keys
 from linkwise.kernels.selection import Lists, Mask
 from linkwise.predictor import Scorer, State
-from linkwise.sampling.folds import horizon, whole_fold
-from linkwise.sampling.training import MODELS, draw
-from linkwise.streams import generator
+from linkwise.sampling.folds import horizon
+from linkwise.sampling.training import MODELS
 
 _UNIFORM = MODELS.index("uniform")
-_LEVEL_DRAWS = 2000, 20_000
 _RULED_OUT = -800.0
 """Log-odds whose chance rounds to 0."""
 
@@ -55,15 +54,15 @@ class Ranker(Scorer):
             pair_keys(pairs.source, pairs.target) for pairs in (graph.unknown, graph.non_links)
         )
         self._unobserved = -np.log(missing or 1)  # Of a pair never observed, every link is missing.
-        if missing:
-            self._shift += self._level(missing)
+        self._balance = Balance(features, lambda rows: self._log_odds(self._learned(rows)), missing)
+        self._shift += self._balance.level
 
     def prepare_lists(self) -> None:
         _ = self._retriever
 
     @cached_property
     def _retriever(self) -> Retriever:
-        return Retriever(self._features, self._mixture, self._candidates)
+        return Retriever(self._features, self._mixture, self._candidates, self.pairs)
 
     def given(self, relation: int | None, time: float | None) -> "Ranker | None":
         ranker: Ranker = self
@@ -84,10 +83,11 @@ class Ranker(Scorer):
         return ranker
 
     def pairs(self, sources: Nodes, targets: Nodes) -> Floats:
-        learned = np.empty(len(sources))
+        log_odds = self._known(sources, targets)
         for which, rows in self._features.batches(sources, targets):
-            learned[which] = self._learned(rows)
-        return expit(self._log_odds(learned) + self._known(sources, targets))
+            parts = self._balance.parts(sources[which], targets[which], rows)
+            log_odds[which] += sum((own for _, own in parts), self._log_odds(self._learned(rows)))
+        return expit(log_odds)
 
     def candidates(self, sources: Nodes, k: int, mask: Mask) -> Lists:
         counts, targets, _ = self._retriever.retrieve(sources, k, mask)
@@ -113,24 +113,10 @@ class Ranker(Scorer):
         rise = sum(parts.values())
         stretch = (self._log_odds(base + rise) - self._log_odds(base)) / np.where(rise, rise, 1)
         parts = {reason: own * stretch for reason, own in parts.items()}
+        for reason, own in self._balance.parts(sources, targets, rows):
+            parts[reason] += own
         parts[ABSENT] += self._known(sources, targets)
         return {"base": self._log_odds(base)} | parts
-
-    def _level(self, missing: float) -> float:
-        """The shift with which all probabilities add up to the number of missing links.
-
-        A fold lacks more links than the graph, and how that changes the odds depends on the graph.
-        """
-        features = self._features
-        links = features.graph.of_relation(features.relation).n_edges
-        fold, size = (
-            whole_fold(features.graph, features.relation),
-            np.clip(8 * links, *_LEVEL_DRAWS),
-        )
-        pairs = draw(fold, features.guide, size, generator(0, "level"))
-        rows = features.of(pairs.sources, pairs.targets)
-        counts = 1 / (features.affinities(rows) @ pairs.scale)
-        return level(self._log_odds(self._learned(rows)), counts, links * missing / (1 - missing))
 
     def _learned(self, rows: Singles) -> Floats:
         start = np.log((self._features.affinities(rows) * self._mixture).sum(axis=1))

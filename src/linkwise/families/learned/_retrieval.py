@@ -1,5 +1,6 @@
 """The candidates that are worth ranking for each source."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -18,13 +19,20 @@ from linkwise.families.learned._spreading import (
     spread,
 )
 from linkwise.kernels.selection import Lists, Mask, offerable
+from linkwise.streams import generator
+
+Chances = Callable[[Nodes, Nodes], Floats]
 
 _POPULAR, _POPULAR_IN_FORECAST = 1 / 16, 1 / 4
 _ROOM_PER_PLACE = 2.5
 _LONG_WALKS = 0.05
 """What the mass after any number of steps counts, beside 1 for that after two and three."""
-_STAYING = 6.0
 _ALL_UP_TO_NODES = 300
+_ROOM_TO_SPARE = 60
+"""With this many candidates for a node of mean degree, the usual leaning finds nearly all."""
+_LEANINGS = ((6.0, -0.1), (0.0, -0.1), (6.0, 0.2), (24.0, 0.2))
+"""How much a source's community counts, and the power of a target's degree. The first is usual."""
+_TRIAL_SOURCES, _TRIAL_PLACES = 256, 10
 
 
 class _Search(NamedTuple):
@@ -57,31 +65,56 @@ class Retriever:
     candidates the more links it has, since more of its own are then missing.
     """
 
-    def __init__(self, features: Features, blend: Floats, candidates: int) -> None:
+    def __init__(
+        self, features: Features, blend: Floats, candidates: int, chances: Chances
+    ) -> None:
+        """``chances`` is the ranker's, and settles which way a search with little room leans."""
         lists, pull, plan = features.ways(), features.guide.in_pull, features.plan
         degree = np.maximum(lists.degree, 1)
         two, three, by_pull = blend[:3] / max(blend[:2].sum(), 1e-300)
         by_pull = 0 if plan.forecast else 1.5 * min(by_pull, 1)  # or the appeal counts it twice
-        appeal = np.sqrt(pull / degree + 1e-6) * degree**-0.1
         community = (features.communities or [np.arange(len(pull), dtype=np.int32)])[0]
         members = np.lexsort((-pull, community)).astype(np.int32)
         inside = np.repeat(community, lists.degree) == community[lists.indices]
-        staying = _STAYING * (inside.sum() / max(len(inside), 1)) ** 4
+        staying = (inside.sum() / max(len(inside), 1)) ** 4
         settled = staying * pull / (np.bincount(community, pull)[community] + 1)
-        self._search = _Search(
-            lists.indptr, lists.indices, 2 * plan.budget,
-            _POPULAR_IN_FORECAST if plan.forecast else _POPULAR, two, three,
-            appeal.astype(np.float32), (by_pull * pull).astype(np.float32), community,
-            offsets(np.bincount(community)), members, settled[members].astype(np.float32),
-        )  # fmt: skip
+
+        def search(loyalty: float, power: float) -> _Search:
+            appeal = np.sqrt(pull / degree + 1e-6) * degree**power
+            return _Search(
+                lists.indptr, lists.indices, 2 * plan.budget,
+                _POPULAR_IN_FORECAST if plan.forecast else _POPULAR, two, three,
+                appeal.astype(np.float32), (by_pull * pull).astype(np.float32), community,
+                offsets(np.bincount(community)), members,
+                (loyalty * settled[members]).astype(np.float32),
+            )  # fmt: skip
+
         self._rooms = candidates * np.sqrt(degree / degree.mean()).clip(0.6, 4)
         self._rooms += len(degree) * (len(degree) <= _ALL_UP_TO_NODES)
         self._by_pull = np.argsort(-pull, kind="stable").astype(np.int32)
         self._latest: tuple[Flags | None, Nodes] = None, self._by_pull
         self._scratch = Scratch(lambda: Walk.room(lists.n_rows))
+        searches = [search(*own) for own in _LEANINGS[: 1 if candidates > _ROOM_TO_SPARE else None]]
+        self._search = searches[0]
+        if len(searches) > 1:
+            self._search = max(searches, key=lambda own: self._worth(own, features, chances))
 
     def retrieve(self, sources: Nodes, k: int, mask: Mask) -> Lists:
         """Offerable targets for lists of ``k``, without scores; all of them, if they fit."""
+        return self._found(self._search, sources, k, mask)
+
+    def _worth(self, search: _Search, features: Features, chances: Chances) -> float:
+        """The links that the ranker expects in some sources' lists."""
+        graph, rng = features.graph, generator(0, "retrieval")
+        known = graph.of_relation(features.relation).adjacency("out")
+        targets = np.arange(graph.n_nodes) >= graph.n_left * graph.bipartite
+        mask = Mask(known.indptr, known.indices, targets)
+        sources = rng.integers(graph.n_left, size=_TRIAL_SOURCES, dtype=np.int32)
+        counts, found, _ = self._found(search, sources, _TRIAL_PLACES, mask)
+        lists = np.split(chances(np.repeat(sources, counts), found), np.cumsum(counts))
+        return float(sum(np.sort(own)[-_TRIAL_PLACES:].sum() for own in lists))
+
+    def _found(self, search: _Search, sources: Nodes, k: int, mask: Mask) -> Lists:
         allowed, popular = self._latest
         if allowed is not mask.allowed:
             popular = self._by_pull[mask.allowed[self._by_pull]]
@@ -90,7 +123,7 @@ class Retriever:
         rooms = rooms.astype(np.int64)
         out = Lists(rooms.copy(), np.empty(rooms.sum(), np.int32), np.empty(0))
         with self._scratch.lend() as walk:
-            _retrieve(self._search, popular, sources, rooms, mask, walk, out)
+            _retrieve(search, popular, sources, rooms, mask, walk, out)
         return out.trimmed()
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from linkwise import progress
 from linkwise.arrays import Flags
 from linkwise.errors import UnsupportedError
 from linkwise.families._specs import inner, method_of, nested
@@ -40,7 +41,8 @@ def refitted(graph: Graph, state: State, seed: int) -> State:
     fitted = {name: array for name, array in state.items() if not name.startswith("stacked")}
     for number in np.flatnonzero(state["stack"]):
         method = method_of(_METHODS[number][0], seed)
-        fitted |= nested(f"stacked{number}", method.learn(_bare(graph)))
+        with progress.hushed():
+            fitted |= nested(f"stacked{number}", method.learn(_bare(graph)))
     return fitted
 
 

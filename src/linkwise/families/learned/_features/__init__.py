@@ -9,7 +9,7 @@ from scipy import sparse
 from linkwise import threads
 from linkwise.arrays import Array, Floats, Nodes, Offsets, Singles
 from linkwise.errors import InputError
-from linkwise.families.learned._features import links, structure, times
+from linkwise.families.learned._features import links, structure, times, topics
 from linkwise.families.learned._features.attributes import attributes, mixing
 from linkwise.families.learned._features.blocks import Block, Pairs, Paths, Rows, Scratch, computed
 from linkwise.families.learned._features.traits import Traits
@@ -23,6 +23,8 @@ _WIDEST_SPACE = 1 << 16
 _ALIKE_HINT = 0.1
 _OTHER_PULL = 0.05
 """What a link of another kind or direction adds to a node's pull."""
+_BARE_PULL = 0.5
+"""What every node has besides, so that pairs of a hub and a node without links are drawn."""
 
 
 class Plan(NamedTuple):
@@ -33,6 +35,7 @@ class Plan(NamedTuple):
     width: int
     """The nodes that are kept of each walk."""
     communities: int
+    topic_fits: int
     weights: int
     """0 without weights, and 2 if some are negative."""
     times: int
@@ -52,7 +55,8 @@ class Features:
         relation: int | None,
         seed: int,
     ) -> None:
-        if not (0 < plan.budget <= 1e6 and 0 < plan.width <= 1e3 and plan.communities < 10):
+        runs = max(plan.communities, plan.topic_fits)
+        if not (0 < plan.budget <= 1e6 and 0 < plan.width <= 1e3 and runs < 10):
             raise InputError("The model's settings are damaged.")
         n, lists, wanted = graph.n_nodes, graph.adjacency(), graph.of_relation(relation)
         paths = Paths(n, max(n, _WIDEST_SPACE, times.moment_count(graph) * plan.times))
@@ -64,6 +68,7 @@ class Features:
             for run in range(plan.communities)
         ]
         blocks += _classes(wanted, paths, self.communities)
+        blocks += topics.topics(wanted, plan.topic_fits, seed)
         blocks += attributes(wanted, paths, traits, seed)
         if graph.directed:
             blocks += links.direction(wanted, paths, seed)
@@ -80,6 +85,7 @@ class Features:
 
         self.graph, self.plan, self.relation = graph, plan, relation
         self._paths, self._traits = paths, traits
+        self.has_likeness = bool(traits.spaces)
         self.guide = _guide(graph, wanted, traits, lately if plan.forecast else None)
         self._blocks: list[Block] = []
         self.names: list[str] = []
@@ -191,5 +197,7 @@ def _guide(graph: Graph, wanted: Graph, traits: Traits, lately: Floats | None) -
     if traits.spaces:
         pulls = [np.where(degree > 0, pull, pull.mean()) for pull in pulls]
         hints += [_ALIKE_HINT * space.alike for space in traits.spaces if not graph.bipartite]
+    if lately is None:
+        pulls = [pull + _BARE_PULL for pull in pulls]
     none = sparse.csr_array((graph.n_nodes, graph.n_nodes), dtype=np.float32)
     return Guide(pulls[0], pulls[1], sum(hints, none).tocoo())

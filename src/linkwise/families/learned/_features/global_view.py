@@ -5,6 +5,7 @@ import numpy as np
 from linkwise import threads
 from linkwise.arrays import Array, Nodes, Offsets, Singles, i64, u32, u64
 from linkwise.compiling import kernel
+from linkwise.families._axes import refined_axes
 from linkwise.graph import Adjacency
 from linkwise.kernels.prefetch import prefetch
 
@@ -41,16 +42,8 @@ def spectrum(lists: Adjacency, rng: np.random.Generator) -> tuple[Singles, Singl
         )
         return out
 
-    basis = rng.standard_normal((n, width), np.float32)
-    for _ in range(_ROUNDS if n > width else 1):
-        for _ in range(_PRODUCTS_PER_ROUND if n > width else 0):
-            basis = times(basis)
-        squares, axes = np.linalg.eigh((basis.T @ basis).astype(np.float64))
-        solid = squares > 1e-6 * squares[-1]
-        basis = basis @ (axes * solid / np.sqrt(np.where(solid, squares, 1))).astype(np.float32)
-    values, axes = np.linalg.eigh((basis.T @ times(basis)).astype(np.float64))
-    leading = np.argsort(-np.abs(values), kind="stable")[: RANKS[-1]]
-    return values[leading].astype(np.float32), basis @ axes[:, leading].astype(np.float32)
+    start = rng.standard_normal((n, width), np.float32)
+    return refined_axes(times, start, RANKS[-1], _ROUNDS, _PRODUCTS_PER_ROUND)
 
 
 @kernel

@@ -13,6 +13,7 @@ from scipy import sparse
 from linkwise import progress
 from linkwise.arrays import Array, Floats, Nodes, Singles
 from linkwise.errors import InputError
+from linkwise.families import _node_columns
 from linkwise.families._axes import leading_axes
 from linkwise.families._sparse_rows import tf_idf
 from linkwise.families.learned._features.blocks import ranks, unit_rows
@@ -82,7 +83,7 @@ def _from_the_links(column: pl.Series, numeric: bool, graph: Graph) -> bool:
         return True
     if not numeric or graph.n_nodes < _FEWEST_TO_COMPARE:
         return False
-    order = ranks(np.nan_to_num(_values(column)))
+    order = ranks(np.nan_to_num(_node_columns.numbers(column)))
     degrees = (ranks(graph.adjacency(way).degree) for way in ("both", "out", "in"))
     return any(np.mean(np.abs(own - order)) < _SAME_RANKS * graph.n_nodes for own in degrees)
 
@@ -98,7 +99,7 @@ def _reading(column: pl.Series, place: bool) -> int:
     repeats = 2 * distinct <= len(known)
     if distinct < 2:
         return 0
-    if kind.is_numeric() or kind.is_temporal():
+    if _node_columns.is_number(column):
         coded = repeats and (distinct <= _MOST_CODES or kind.is_integer())
         return _NUMBER + (_PLACE if place else _CATEGORY * coded)
     phrases = known.cast(pl.String).str.contains(r"\w\W+\w").any()
@@ -125,11 +126,11 @@ def traits(graph: Graph, how: Array, seed: int) -> Traits:
     def read_as(reading: int) -> list[pl.Series]:
         return [column for column, own in zip(columns, how, strict=False) if own & reading]
 
-    values = {f"attribute {c.name!r}": _values(c) for c in read_as(_NUMBER)}
-    places = {c.name.strip().lower(): _values(c) for c in read_as(_PLACE)}
+    values = {f"attribute {c.name!r}": _node_columns.numbers(c) for c in read_as(_NUMBER)}
+    places = {c.name.strip().lower(): _node_columns.numbers(c) for c in read_as(_PLACE)}
     if how[-1] & _NUMBER:
         values |= {f"feature {j + 1}": _finite(own) for j, own in enumerate(features.T)}
-    codes = {f"attribute {c.name!r}": _codes(c) for c in read_as(_CATEGORY)}
+    codes = {f"attribute {c.name!r}": _node_columns.codes(c) for c in read_as(_CATEGORY)}
 
     spaces = []
     if places:
@@ -164,11 +165,6 @@ def _finite(values: Array) -> Floats:
     return np.where(np.isfinite(values), values, np.nan).astype(np.float64)
 
 
-def _values(column: pl.Series) -> Floats:
-    plain = column.to_physical() if column.dtype.is_temporal() else column
-    return _finite(plain.cast(pl.Float64).to_numpy())
-
-
 def _centred(table: Array) -> Floats:
     """Less each column's mean, which also stands in for what is unknown; the largest size is 1."""
     known = np.isfinite(table)
@@ -184,10 +180,6 @@ def _standard(values: Floats) -> Floats:
         values = np.arcsinh(values / np.median(known))
     centred = _centred(values)
     return np.where(np.isnan(values), np.nan, centred / (centred.std() or 1))
-
-
-def _codes(column: pl.Series) -> Nodes:
-    return (column.cast(pl.String).rank("dense").cast(pl.Int32).fill_null(0) - 1).to_numpy()
 
 
 def _coordinates(places: dict[str, Floats]) -> Floats:
@@ -206,7 +198,7 @@ def _word_counts(column: pl.Series) -> Any:
     else:
         words = column.cast(pl.String).str.to_lowercase().str.extract_all(r"\w+")
     uses = pl.DataFrame({"word": words}).with_row_index("node").explode("word").drop_nulls()
-    codes = _codes(uses["word"])
+    codes = _node_columns.codes(uses["word"])
     cells = np.ones(len(uses), np.float32), (uses["node"].to_numpy(), codes)
     return sparse.csr_array(cells, shape=(len(column), codes.max(initial=0) + 1))
 
