@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from unittest import mock
 
 import numpy as np
 from scipy import sparse
@@ -9,6 +10,7 @@ from scipy import sparse
 import linkwise as lw
 from benchmarks.common import SEAL, Table, geometric_mean, load
 from benchmarks.lists import askers, auc, hits, icon, network, precision, recall, simple_models
+from linkwise.families.learned import auto
 from linkwise.metrics import Standing
 from linkwise.sampling.negatives import degree_matched_negatives, uniform_negatives
 from linkwise.sampling.splits import random_split
@@ -41,6 +43,7 @@ def run(data):
     retrieval(data)
     fixed_splits(data)
     nothing_to_learn()
+    ablations(data)
 
 
 def aucs(model, split, seed):
@@ -163,8 +166,8 @@ def bipartite(data, seeds=BIPARTITE, most=5000):
                     for factors, alpha in settings
                 ]
                 rows.append(ours + [peer(model, split) for model in peers])
-        auto, l3, cosine, bm25, *als = np.mean(rows, axis=0)
-        table.row(name, auto, l3, max(als), max(cosine, bm25))
+        own, l3, cosine, bm25, *als = np.mean(rows, axis=0)
+        table.row(name, own, l3, max(als), max(cosine, bm25))
 
 
 def more_hidden(data, names=SEEDS):
@@ -219,3 +222,25 @@ def nothing_to_learn(graphs=10):
         model = lw.fit(np.random.default_rng(seed).integers(1000, size=(1000 * (1 + seed), 2)))
         warned += "no better than chance" in model.outlook(model.top(10))
     Table("Random graphs", "graphs", "called no better than chance").row(graphs, warned)
+
+
+def ablations(data):
+    """What each group of features, and each kind of learner, takes off 1 - AUC."""
+    graphs = [graph for number, graph in icon(data).items() if number in CHOSEN_ON]
+    splits = [random_split(graph, 0.1, 1) for graph in graphs if graph.n_edges > 1000]
+    tests = [(split, uniform_negatives(split, 10_000).pairs) for split in splits]
+    reasons, learn = np.array(lw.fit(graphs[0]).scorer._features.reasons), auto.learn
+
+    def error(hidden="", **changes):
+        def blinded(examples, start, telling, effort, seed):
+            examples.rows[:, reasons == hidden] = 0
+            return learn(examples, start, telling, effort._replace(**changes), seed)
+
+        with mock.patch.object(auto, "learn", blinded):
+            return 1 - np.mean([auc(lw.fit(split.train), split, own) for split, own in tests])
+
+    table, whole = Table(f"Ablations on {len(splits)} networks", "without", "1 - AUC"), error()
+    for reason in dict.fromkeys(reasons.tolist()):
+        table.row(reason, f"{error(reason) / whole - 1:+.1%}")
+    for name, share in ("trees", 0.0), ("networks", 1.0):
+        table.row(name, f"{error(tree_share=share) / whole - 1:+.1%}")

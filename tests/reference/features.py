@@ -8,7 +8,7 @@ from linkwise.families.learned._features.traits import readings, traits
 
 def features_of(graph, budget, width):
     """The real features, to compare with those below."""
-    plan = Plan(budget, width, 1, 1, int(graph.weighted), int(graph.timed), 0, 0)
+    plan = Plan(budget, width, 1, 2, 1, int(graph.weighted), int(graph.timed), 0, 0)
     return Features(graph, plan, traits(graph, readings(graph), 0), np.empty(0, int), None, 0)
 
 

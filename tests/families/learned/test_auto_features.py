@@ -123,5 +123,5 @@ def test_topics_find_groups_that_link_to_other_groups(kind):
     graph = lw.Graph(np.column_stack([u, v])[linked], **flags)
     features = features_of(graph, 1000, 32)
     table = features.of(*graph.index.locate_pairs(np.column_stack([u, v])[~linked]))
-    for name, least in ("8 topics, lift", 0.9), ("32 topics", 0.8):
+    for name, least in ("12 topics, lift", 0.9), ("32 topics", 0.8):
         assert metrics.auc(likely[~linked], table[:, features.names.index(name)]) > least

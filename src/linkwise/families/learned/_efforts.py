@@ -26,6 +26,7 @@ class Effort(NamedTuple):
     boosters: int
     tree_share: float
     """The boosters' weight in the mean with the networks."""
+    topic_scales: int
     topic_fits: int
     thinned: bool = True
     """Whether most of the non-links that are easy to tell are dropped before training."""
@@ -55,6 +56,7 @@ def effort_for(level: Level, graph: Graph, links: int) -> Effort:
     """``links`` counts those of the kind that is asked for."""
     n, work = graph.n_nodes, {"fast": 0.25, "normal": 1, "best": 4}[level]
     folds, small = fold_count(links, int(20_000 * work)), links < 30_000
+    size = links + 8 * n  # A topic takes memory for each link, and more for each node.
     effort = Effort(
         folds * (1 + (level == "best" and links < 5000 and folds == FOLDS)),
         float(np.clip(20_000 / links, 7, 20)) * min(work, 1) ** 0.5,
@@ -63,6 +65,7 @@ def effort_for(level: Level, graph: Graph, links: int) -> Effort:
         int(max(np.clip(16 * graph.n_edges, 2e5, 2.5e6) / n, 34) * max(work**0.5, 0.75)),
         *{"fast": (0, 2, 0), "normal": (1, 2 + 2 * small, 2), "best": (2, 5, 5)}[level],
         tree_share=0.5 * (level != "fast"),
-        topic_fits={"fast": 0, "normal": 3, "best": 6}[level] * (links + 4 * n < 6e5 * work**0.5),
+        topic_scales=2 * (level != "fast") * ((size < 1e5) + (size < 6e5 * work**0.5)),
+        topic_fits=5 if level == "best" else 3,
     )
     return effort.for_few_links() if links < FEW_LINKS else effort

@@ -98,6 +98,7 @@ class Auto(Method):
             effort.budget,
             effort.width,
             effort.communities,
+            effort.topic_scales,
             effort.topic_fits,
             weights=int(weight.min() < weight.max()) * (1 + int(weight.min() < 0)),
             times=int(_spans_time(graph)),

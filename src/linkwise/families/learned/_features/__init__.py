@@ -35,6 +35,7 @@ class Plan(NamedTuple):
     width: int
     """The nodes that are kept of each walk."""
     communities: int
+    topic_scales: int
     topic_fits: int
     weights: int
     """0 without weights, and 2 if some are negative."""
@@ -55,8 +56,8 @@ class Features:
         relation: int | None,
         seed: int,
     ) -> None:
-        runs = max(plan.communities, plan.topic_fits)
-        if not (0 < plan.budget <= 1e6 and 0 < plan.width <= 1e3 and runs < 10):
+        few_runs = plan.communities < 10 and 0 < plan.topic_fits < 10
+        if not (0 < plan.budget <= 1e6 and 0 < plan.width <= 1e3 and few_runs):
             raise InputError("The model's settings are damaged.")
         n, lists, wanted = graph.n_nodes, graph.adjacency(), graph.of_relation(relation)
         paths = Paths(n, max(n, _WIDEST_SPACE, times.moment_count(graph) * plan.times))
@@ -68,7 +69,7 @@ class Features:
             for run in range(plan.communities)
         ]
         blocks += _classes(wanted, paths, self.communities)
-        blocks += topics.topics(wanted, plan.topic_fits, seed)
+        blocks += topics.topics(wanted, plan.topic_scales, plan.topic_fits, seed)
         blocks += attributes(wanted, paths, traits, seed)
         if graph.directed:
             blocks += links.direction(wanted, paths, seed)

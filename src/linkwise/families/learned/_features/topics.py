@@ -15,14 +15,15 @@ from linkwise.streams import generator
 
 GROUPS = "overlapping groups"
 
-_COUNTS = (8, 32)
+_COUNTS = (12, 32, 4, 96)
+"""Numbers of topics, the most telling first."""
 _SWEEPS = 20
 _PRIOR = 0.3
 """The links that each node is credited with, spread evenly over the topics."""
 
 
-def topics(graph: Graph, fits: int, seed: int) -> list[Block]:
-    """For each number of topics: a pair's expected links over some fits, and that per degree."""
+def topics(graph: Graph, scales: int, fits: int, seed: int) -> list[Block]:
+    """At some scales: a pair's expected links, summed over fits, and that over its degrees."""
     arcs = graph.adjacency("out")
     if graph.bipartite:
         arcs = arcs.select(arcs.rows() < graph.n_left)
@@ -45,7 +46,7 @@ def topics(graph: Graph, fits: int, seed: int) -> list[Block]:
 
         return Block(rate.reasons | {f"{count} topics, lift": GROUPS}, fill)
 
-    return [block(count) for count in _COUNTS if fits]
+    return [block(count) for count in _COUNTS[:scales]]
 
 
 def _fitted(arcs: Adjacency, count: int, rng: np.random.Generator) -> tuple[Singles, Singles]:
