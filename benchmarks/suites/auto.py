@@ -228,7 +228,7 @@ def ablations(data):
     """What each group of features, and each kind of learner, takes off 1 - AUC."""
     graphs = [graph for number, graph in icon(data).items() if number in CHOSEN_ON]
     splits = [random_split(graph, 0.1, 1) for graph in graphs if graph.n_edges > 1000]
-    tests = [(split, uniform_negatives(split, 10_000).pairs) for split in splits]
+    tests = [(split, uniform_negatives(split, 3000).pairs) for split in splits]
     reasons, learn = np.array(lw.fit(graphs[0]).scorer._features.reasons), auto.learn
 
     def error(hidden="", **changes):
