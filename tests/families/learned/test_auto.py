@@ -60,6 +60,12 @@ def test_retrieval_finds_nearly_all_that_scoring_every_pair_finds():
     assert retrieved["score"].sum() > 0.97 * every.filter(every["rank"] <= 10)["score"].sum()
 
 
+def test_a_hub_is_offered_the_nodes_that_have_no_link():
+    seen, _ = hide([(leaf % 5, leaf) for leaf in range(5, 1000)], 0.1)
+    model = lw.fit(lw.Graph(seen, nodes=range(1000)), effort="fast")
+    assert not np.isin(model.recommend(10, [0])["target"], seen[:, 1]).any()
+
+
 def test_the_outlook_is_honest():
     def outlook(links):
         model = lw.fit(links)

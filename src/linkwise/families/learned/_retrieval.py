@@ -24,6 +24,9 @@ from linkwise.streams import generator
 Chances = Callable[[Nodes, Nodes], Floats]
 
 _POPULAR, _POPULAR_IN_FORECAST = 1 / 16, 1 / 4
+"""The least share of the candidates that are simply the nodes of most pull."""
+_BARE = 10
+"""No walk reaches a node without links. They are all alike, so this many stand for them."""
 _ROOM_PER_PLACE = 2.5
 _LONG_WALKS = 0.05
 """What the mass after any number of steps counts, beside 1 for that after two and three."""
@@ -39,8 +42,6 @@ class _Search(NamedTuple):
     indptr: Offsets
     indices: Nodes
     budget: int
-    popular_share: float
-    """The least share of the candidates that are simply the nodes of most pull."""
     two: float
     three: float
     """What a walk's mass counts after two steps, and after three."""
@@ -82,17 +83,18 @@ class Retriever:
         def search(loyalty: float, power: float) -> _Search:
             appeal = np.sqrt(pull / degree + 1e-6) * degree**power
             return _Search(
-                lists.indptr, lists.indices, 2 * plan.budget,
-                _POPULAR_IN_FORECAST if plan.forecast else _POPULAR, two, three,
+                lists.indptr, lists.indices, 2 * plan.budget, two, three,
                 appeal.astype(np.float32), (by_pull * pull).astype(np.float32), community,
                 offsets(np.bincount(community)), members,
                 (loyalty * settled[members]).astype(np.float32),
             )  # fmt: skip
 
+        self._popular_share = _POPULAR_IN_FORECAST if plan.forecast else _POPULAR
         self._rooms = candidates * np.sqrt(degree / degree.mean()).clip(0.6, 4)
         self._rooms += len(degree) * (len(degree) <= _ALL_UP_TO_NODES)
         self._by_pull = np.argsort(-pull, kind="stable").astype(np.int32)
-        self._latest: tuple[Flags | None, Nodes] = None, self._by_pull
+        self._bare = (lists.degree == 0) & (candidates > _ROOM_TO_SPARE)
+        self._latest: tuple[Flags | None, Nodes, int] = None, self._by_pull, 0
         self._scratch = Scratch(lambda: Walk.room(lists.n_rows))
         searches = [search(*own) for own in _LEANINGS[: 1 if candidates > _ROOM_TO_SPARE else None]]
         self._search = searches[0]
@@ -115,22 +117,25 @@ class Retriever:
         return float(sum(np.sort(own)[-_TRIAL_PLACES:].sum() for own in lists))
 
     def _found(self, search: _Search, sources: Nodes, k: int, mask: Mask) -> Lists:
-        allowed, popular = self._latest
+        allowed, popular, extra = self._latest
         if allowed is not mask.allowed:
             popular = self._by_pull[mask.allowed[self._by_pull]]
-            self._latest = mask.allowed, popular
-        rooms = np.minimum(np.maximum(self._rooms[sources], _ROOM_PER_PLACE * k), len(popular))
-        rooms = rooms.astype(np.int64)
+            bare = np.flatnonzero(self._bare[popular])[:_BARE]
+            popular, extra = np.append(popular[bare], np.delete(popular, bare)), len(bare)
+            self._latest = mask.allowed, popular, extra
+        rooms = np.maximum(self._rooms[sources], _ROOM_PER_PLACE * k).astype(np.int64)
+        walked = rooms - (rooms * self._popular_share).astype(np.int64)
+        rooms = np.minimum(rooms + extra, len(popular))
         out = Lists(rooms.copy(), np.empty(rooms.sum(), np.int32), np.empty(0))
         with self._scratch.lend() as walk:
-            _retrieve(search, popular, sources, rooms, mask, walk, out)
+            _retrieve(search, popular, sources, rooms, walked, mask, walk, out)
         return out.trimmed()
 
 
 @kernel
 def _retrieve(
-    search: _Search, popular: Nodes, sources: Nodes, rooms: Offsets, mask: Mask, walk: Walk,
-    out: Lists,
+    search: _Search, popular: Nodes, sources: Nodes, rooms: Offsets, walked: Offsets, mask: Mask,
+    walk: Walk, out: Lists,
 ) -> None:  # fmt: skip
     used = 0
     for i in range(len(sources)):
@@ -157,7 +162,7 @@ def _retrieve(
                 value += f32(_LONG_WALKS) * mass[DAMPED] + search.pull[node]
                 allowed = mask.allowed[node] & (mass[DAMPED] > 0)
                 walk.values[j] = value * search.appeal[node] * allowed
-            chosen = choose_largest(reached, room - i64(room * search.popular_share), walk)
+            chosen = choose_largest(reached, walked[i], walk)
             clear(reached, walk)
         for j in range(chosen):
             out.targets[used + j] = walk.chosen[j]
