@@ -11,6 +11,7 @@ from scipy import sparse
 import linkwise as lw
 from linkwise import metrics
 from linkwise.families.learned._balance import Balance
+from linkwise.families.learned._features import topics
 from linkwise.families.learned._features.global_view import landmark_distances, spectrum
 from tests.graphs import planted, random_rows
 from tests.reference.features import dense_features, features_of, normalised
@@ -125,3 +126,17 @@ def test_topics_find_groups_that_link_to_other_groups(kind):
     table = features.of(*graph.index.locate_pairs(np.column_stack([u, v])[~linked]))
     for name, least in ("12 topics, lift", 0.9), ("32 topics", 0.8):
         assert metrics.auc(likely[~linked], table[:, features.names.index(name)]) > least
+
+
+@pytest.mark.parametrize("count", topics._COUNTS)
+def test_topics_do_not_depend_on_where_their_arrays_lie(count):
+    arcs, results = lw.Graph(planted()).adjacency(), set()
+    for gap in count, count + 4, 1000:
+        rng, memory = np.random.default_rng(0), np.zeros(2000, np.float32)
+        shares = rng.random((len(arcs.indices), count), np.float32)
+        sends, takes = 1 + 30 * rng.random((2, arcs.n_rows, count), np.float32)
+        memory[:count] = takes.sum(axis=0)
+        room = memory[:count], memory[gap : gap + count]
+        topics._sweep(arcs.indptr, arcs.indices, np.float32(0.01), shares, sends, takes, *room)
+        results.add(shares.tobytes())
+    assert len(results) == 1

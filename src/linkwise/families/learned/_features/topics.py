@@ -8,7 +8,7 @@ import numpy as np
 
 from linkwise import threads
 from linkwise.arrays import Nodes, Offsets, Singles, f32, u32, u64
-from linkwise.compiling import vector_kernel
+from linkwise.compiling import inline, kernel
 from linkwise.families.learned._features.blocks import Block, Pairs, products
 from linkwise.graph import Adjacency, Graph
 from linkwise.streams import generator
@@ -16,7 +16,7 @@ from linkwise.streams import generator
 GROUPS = "overlapping groups"
 
 _COUNTS = (12, 32, 4, 96)
-"""Numbers of topics, the most telling first."""
+"""Numbers of topics, the most telling first. Each is a multiple of 4."""
 _SWEEPS = 20
 _PRIOR = 0.3
 """The links that each node is credited with, spread evenly over the topics."""
@@ -64,7 +64,17 @@ def _fitted(arcs: Adjacency, count: int, rng: np.random.Generator) -> tuple[Sing
     return sends, takes / totals
 
 
-@vector_kernel
+@inline
+def _total(values: Singles) -> float:
+    """In a fixed order, since the sweeps would magnify a difference in the last digit."""
+    a = b = c = d = f32(0)
+    for k in range(0, len(values), 4):
+        a, b = a + values[u64(k)], b + values[u64(k + 1)]
+        c, d = c + values[u64(k + 2)], d + values[u64(k + 3)]
+    return (a + b) + (c + d)
+
+
+@kernel
 def _sweep(
     indptr: Offsets, indices: Nodes, prior: float, shares: Singles, sends: Singles, takes: Singles,
     totals: Singles, new: Singles,
@@ -73,13 +83,12 @@ def _sweep(
     count = u64(len(totals))
     for source in range(u64(len(sends))):
         for arc in range(u64(indptr[source]), u64(indptr[source + u64(1)])):
-            target, whole = u32(indices[arc]), f32(0)
+            target = u32(indices[arc])
             for k in range(count):
                 own = shares[arc, k]
                 both = max(sends[source, k] - own, prior) * max(takes[target, k] - own, prior)
-                new[k] = value = both / max(totals[k] - own, prior)
-                whole += value
-            scale = f32(1) / whole
+                new[k] = both / max(totals[k] - own, prior)
+            scale = f32(1) / _total(new)
             for k in range(count):
                 change = new[k] * scale - shares[arc, k]
                 shares[arc, k] += change
