@@ -285,6 +285,7 @@ def _look_ahead(
         for x in range(len(own)):
             own[x] += alpha[x]
             echo[x] /= gamma[node, x]
+        for x in range(len(own)):
             wanted += alpha[x]
         for x in range(len(own)):
             level = max(level, echo[x] + own[x] / wanted)
