@@ -60,9 +60,9 @@ def effort_for(level: Level, graph: Graph, links: int) -> Effort:
     effort = Effort(
         folds * (1 + (level == "best" and links < 5000 and folds == FOLDS)),
         float(np.clip(20_000 / links, 7, 20)) * min(work, 1) ** 0.5,
-        int(np.clip(1.2e8 / ((folds + 1) * n), np.clip(5e8 / n, 500, 1000), 20_000) * work),
+        int(np.clip(1.2e8 / ((folds + 1) * n), 1000, 20_000) * work),
         int(np.clip(2e7 / n, 32, 128) * work**0.5),
-        int(max(np.clip(16 * graph.n_edges, 2e5, 2.5e6) / n, 34) * max(work**0.5, 0.75)),
+        int(max(np.clip(16 * graph.n_edges, 2e5, 2.5e6) / n, 32) * max(work**0.5, 0.75)),
         *{"fast": (0, 2, 0), "normal": (1, 2 + 2 * small, 2), "best": (2, 5, 5)}[level],
         tree_share=0.5 * (level != "fast"),
         topic_scales=2 * (level != "fast") * ((size < 1e5) + (size < 6e5 * work**0.5)),

@@ -32,9 +32,9 @@ _LONG_WALKS = 0.05
 """What the mass after any number of steps counts, beside 1 for that after two and three."""
 _ALL_UP_TO_NODES = 300
 _ROOM_TO_SPARE = 60
-"""With this many candidates for a node of mean degree, the usual leaning finds nearly all."""
-_LEANINGS = ((6.0, -0.1), (0.0, -0.1), (6.0, 0.2), (24.0, 0.2))
-"""How much a source's community counts, and the power of a target's degree. The first is usual."""
+"""With this many candidates for a node of mean degree, the usual search finds nearly all."""
+_LOYALTIES = (6.0, 0.0, 24.0)
+"""How much a source's community counts. The first is usual."""
 _TRIAL_SOURCES, _TRIAL_PLACES = 256, 10
 
 
@@ -69,7 +69,7 @@ class Retriever:
     def __init__(
         self, features: Features, blend: Floats, candidates: int, chances: Chances
     ) -> None:
-        """``chances`` is the ranker's, and settles which way a search with little room leans."""
+        """``chances`` is the ranker's, and settles the loyalty of a search with little room."""
         lists, pull, plan = features.ways(), features.guide.in_pull, features.plan
         degree = np.maximum(lists.degree, 1)
         two, three, by_pull = blend[:3] / max(blend[:2].sum(), 1e-300)
@@ -79,9 +79,9 @@ class Retriever:
         inside = np.repeat(community, lists.degree) == community[lists.indices]
         staying = (inside.sum() / max(len(inside), 1)) ** 4
         settled = staying * pull / (np.bincount(community, pull)[community] + 1)
+        appeal = np.sqrt(pull / degree + 1e-6) * degree**-0.1
 
-        def search(loyalty: float, power: float) -> _Search:
-            appeal = np.sqrt(pull / degree + 1e-6) * degree**power
+        def search(loyalty: float) -> _Search:
             return _Search(
                 lists.indptr, lists.indices, 2 * plan.budget, two, three,
                 appeal.astype(np.float32), (by_pull * pull).astype(np.float32), community,
@@ -96,7 +96,7 @@ class Retriever:
         self._bare = (lists.degree == 0) & (candidates > _ROOM_TO_SPARE)
         self._latest: tuple[Flags | None, Nodes, int] = None, self._by_pull, 0
         self._scratch = Scratch(lambda: Walk.room(lists.n_rows))
-        searches = [search(*own) for own in _LEANINGS[: 1 if candidates > _ROOM_TO_SPARE else None]]
+        searches = [*map(search, _LOYALTIES[: 1 if candidates > _ROOM_TO_SPARE else None])]
         self._search = searches[0]
         if len(searches) > 1:
             self._search = max(searches, key=lambda own: self._worth(own, features, chances))
