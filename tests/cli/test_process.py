@@ -32,7 +32,7 @@ main()
 @pytest.mark.parametrize(
     ("stall", "command", "number"),
     [
-        ("reading.read_described = in_a_library", "fit -m random -o out.csv", signal.SIGINT),
+        ("reading.read_described = in_a_library", "fit -m random -o model.lw", signal.SIGINT),
         ("writing.write_texts = in_python", "info -o out.csv", signal.SIGINT),
         ("writing.flush_to_disk = in_python", "split -o folder", signal.SIGTERM),
     ],
