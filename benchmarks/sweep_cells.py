@@ -45,11 +45,8 @@ def measure(method, kind, m, cap):
         sample = nodes[start : start + size]
         spent = timed(lambda sample=sample: model.recommend(10, sample))[1]
         start, size = start + size, 4 * size
-        # Some methods keep what they work out about a target, so later lists cost less.
-        long = spent[0] * len(nodes) / len(sample) > cap
-        if start >= len(nodes) or spent[0] > (cap / 8 if long else _LISTING_SECONDS / 4):
+        if start >= len(nodes) or spent[0] > _LISTING_SECONDS / 4:
             break
-        lists += spent * long
     if spent[0] * len(nodes) / len(sample) < _LISTING_SECONDS or len(sample) < size // 4:
         sample, spent = nodes, timed(lambda: model.recommend(10))[1]
     signal.setitimer(signal.ITIMER_PROF, 0)

@@ -1,6 +1,6 @@
 """Every method and every command, on five kinds of network, at sizes a factor of ten apart.
 
-A size is tried only if the one before was quick, and a cell is stopped after a few seconds of CPU.
+A size is tried only if the one before was quick, and a cell is stopped after half a minute of CPU.
 Cells are kept in the temporary folder and not measured again, except those of the methods and
 commands that the variable SWEEP lists, as in SWEEP=katz,l3,audit. It needs Linux.
 """
@@ -21,7 +21,7 @@ from benchmarks.common import Table, process_cost
 from benchmarks.kinds import KINDS, links
 
 SIZES = [1000, 10_000, 100_000, 1_000_000]
-CAP = float(os.environ.get("SWEEP_SECONDS", 12))
+CAP = float(os.environ.get("SWEEP_SECONDS", 30))
 KEPT = Path(tempfile.gettempdir()) / "linkwise-sweep"
 SIMPLE = "-m resource-allocation"
 COMMANDS = {
