@@ -14,14 +14,20 @@ _NODES_PER_CHUNK = 1 << 16
 
 def louvain(lists: Adjacency, rng: np.random.Generator) -> Nodes:
     """The community of each node of symmetric lists, numbered from 0."""
+    return louvain_levels(lists, rng)[-1]
+
+
+def louvain_levels(lists: Adjacency, rng: np.random.Generator) -> list[Nodes]:
+    """The communities after each round of merging, from the finest to those of :func:`louvain`."""
     matrix = lists.to_scipy(np.float64)
-    communities = np.arange(lists.n_rows, dtype=np.int32)
+    communities, levels = np.arange(lists.n_rows, dtype=np.int32), list[Nodes]()
     while True:
         n = matrix.shape[0]
         found, level = np.unique(local_optimum(matrix, rng), return_inverse=True)
         if len(found) == n:
-            return communities
+            return levels or [communities]
         communities = level.astype(np.int32)[communities]
+        levels.append(communities)
         members = sparse.csr_array((np.ones(n), (np.arange(n), level)))
         matrix = (members.T @ matrix @ members).tocsr()
 

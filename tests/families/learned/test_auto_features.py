@@ -1,4 +1,5 @@
 import itertools
+from unittest import mock
 
 import networkx as nx
 import numpy as np
@@ -11,18 +12,21 @@ from scipy import sparse
 import linkwise as lw
 from linkwise import metrics
 from linkwise.families.learned._balance import Balance
-from linkwise.families.learned._features import topics
+from linkwise.families.learned._features import structure, topics
+from linkwise.families.learned._features.attributes import mixing
+from linkwise.families.learned._features.blocks import Pairs
 from linkwise.families.learned._features.global_view import landmark_distances, spectrum
 from tests.graphs import planted, random_rows
 from tests.reference.features import dense_features, features_of, normalised
 
 
-@given(seed=st.integers(0, 1000), rows=st.integers(5, 120), directed=st.booleans())
-def test_features_equal_their_definitions(seed, rows, directed):
+@given(st.integers(0, 1000), st.integers(5, 120), st.booleans(), st.booleans())
+def test_features_equal_their_definitions(seed, rows, directed, renumbered):
     graph = lw.Graph(random_rows(20, rows, seed), nodes=range(20), directed=directed)
     adjacency = graph.adjacency().to_scipy().toarray()
     u, v = np.array(list(itertools.permutations(range(20), 2)), np.int32).T.copy()
-    features = features_of(graph, 10**6, 32)
+    with mock.patch.object(structure, "_NODES_IN_CACHE", 0 if renumbered else 20):
+        features = features_of(graph, 10**6, 32)
     table = features.of(u, v)
     if not directed:
         swap = (adjacency.sum(1)[u] * 20 + u) > (adjacency.sum(1)[v] * 20 + v)
@@ -55,6 +59,35 @@ def test_truncated_features_are_the_same_from_either_end_and_in_any_batch():
     together = features.of(0 * others, others)
     alone = np.concatenate([features.of(others[[i]], 0 * others[:1]) for i in range(399)])
     np.testing.assert_allclose(together, alone, rtol=1e-6)
+
+
+@given(seed=st.integers(0, 1000), rows=st.integers(5, 80), directed=st.booleans())
+def test_mixing_equals_its_definition_and_is_zero_without_a_class(seed, rows, directed):
+    graph = lw.Graph(random_rows(15, rows, seed), nodes=range(15), directed=directed)
+    codes = np.random.default_rng(seed).integers(-1, 4, 15)
+    u, v = np.array(list(itertools.permutations(range(15), 2)), np.int32).T.copy()
+    table = np.empty((len(u), 5), np.float32)
+    mixing("", "", codes, graph).fill(Pairs(u, v, u), table, 0)
+
+    same = (codes[:, None] == codes) * (codes >= 0.0)
+    arcs, classed = graph.adjacency("out").to_scipy(float).toarray(), codes >= 0
+    sizes, out, into = same.sum(axis=1).clip(min=1), arcs @ classed, classed @ arcs
+    sent, received, total = same @ out + 1, same @ into + 1, max(out.sum(), 1)
+    expected = [
+        same / sizes,
+        same @ arcs @ same * total / np.outer(sent, received),
+        same @ arcs @ same / np.outer(sizes, sizes),
+        arcs @ same * total / np.outer(out + 1, received),
+        same @ arcs * total / np.outer(sent, into + 1),
+    ]
+    np.testing.assert_allclose(table.T, np.array(expected)[:, u, v], 1e-5)
+
+
+def test_small_communities_are_kept_beside_those_that_merge_them():
+    graph = lw.Graph(list(nx.ring_of_cliques(200, 5).edges))
+    finest, coarsest = features_of(graph, 100, 16).communities
+    assert len(set(finest)) == len(set(zip(finest, np.arange(1000) // 5, strict=True))) == 200
+    assert coarsest.max() < 100
 
 
 def test_spectrum_finds_the_leading_eigenvalues():

@@ -33,8 +33,9 @@ _LONG_WALKS = 0.05
 _ALL_UP_TO_NODES = 300
 _ROOM_TO_SPARE = 60
 """With this many candidates for a node of mean degree, the usual search finds nearly all."""
-_LOYALTIES = (6.0, 0.0, 24.0)
-"""How much a source's community counts. The first is usual."""
+_COARSEST, _FINEST = -1, 0
+_LOYALTIES = (_COARSEST, 6.0), (_COARSEST, 0.0), (_FINEST, 6.0), (_FINEST, 48.0)
+"""Which of a source's communities counts, and how much. The first is usual."""
 _TRIAL_SOURCES, _TRIAL_PLACES = 256, 10
 
 
@@ -74,14 +75,15 @@ class Retriever:
         degree = np.maximum(lists.degree, 1)
         two, three, by_pull = blend[:3] / max(blend[:2].sum(), 1e-300)
         by_pull = 0 if plan.forecast else 1.5 * min(by_pull, 1)  # or the appeal counts it twice
-        community = (features.communities or [np.arange(len(pull), dtype=np.int32)])[0]
-        members = np.lexsort((-pull, community)).astype(np.int32)
-        inside = np.repeat(community, lists.degree) == community[lists.indices]
-        staying = (inside.sum() / max(len(inside), 1)) ** 4
-        settled = staying * pull / (np.bincount(community, pull)[community] + 1)
+        communities = features.communities or [np.arange(len(pull), dtype=np.int32)]
         appeal = np.sqrt(pull / degree + 1e-6) * degree**-0.1
 
-        def search(loyalty: float) -> _Search:
+        def search(level: int, loyalty: float) -> _Search:
+            community = communities[level]
+            members = np.lexsort((-pull, community)).astype(np.int32)
+            inside = np.repeat(community, lists.degree) == community[lists.indices]
+            staying = (inside.sum() / max(len(inside), 1)) ** 4
+            settled = staying * pull / (np.bincount(community, pull)[community] + 1)
             return _Search(
                 lists.indptr, lists.indices, 2 * plan.budget, two, three,
                 appeal.astype(np.float32), (by_pull * pull).astype(np.float32), community,
@@ -96,9 +98,10 @@ class Retriever:
         self._bare = (lists.degree == 0) & (candidates > _ROOM_TO_SPARE)
         self._latest: tuple[Flags | None, Nodes, int] = None, self._by_pull, 0
         self._scratch = Scratch(lambda: Walk.room(lists.n_rows))
-        searches = [*map(search, _LOYALTIES[: 1 if candidates > _ROOM_TO_SPARE else None])]
-        self._search = searches[0]
-        if len(searches) > 1:
+        if candidates > _ROOM_TO_SPARE or not features.communities:
+            self._search = search(*_LOYALTIES[0])
+        else:
+            searches = (search(*own) for own in _LOYALTIES)
             self._search = max(searches, key=lambda own: self._worth(own, features, chances))
 
     def retrieve(self, sources: Nodes, k: int, mask: Mask) -> Lists:

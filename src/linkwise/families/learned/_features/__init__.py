@@ -11,10 +11,17 @@ from linkwise.arrays import Array, Floats, Nodes, Offsets, Singles
 from linkwise.errors import InputError
 from linkwise.families.learned._features import links, structure, times, topics
 from linkwise.families.learned._features.attributes import attributes, mixing
-from linkwise.families.learned._features.blocks import Block, Pairs, Paths, Rows, Scratch, computed
+from linkwise.families.learned._features.blocks import (
+    Block,
+    Pairs,
+    Paths,
+    Scratch,
+    computed,
+    entries,
+)
 from linkwise.families.learned._features.traits import Traits
 from linkwise.graph import Adjacency, Graph
-from linkwise.kernels.communities import louvain
+from linkwise.kernels.communities import louvain_levels
 from linkwise.sampling.training import Guide, affinities
 from linkwise.streams import generator
 
@@ -60,15 +67,13 @@ class Features:
         if not (0 < plan.budget <= 1e6 and 0 < plan.width <= 1e3 and few_runs):
             raise InputError("The model's settings are damaged.")
         n, lists, wanted = graph.n_nodes, graph.adjacency(), graph.of_relation(relation)
-        paths = Paths(n, max(n, _WIDEST_SPACE, times.moment_count(graph) * plan.times))
-        blocks = structure.structure(lists, plan.budget, plan.width, seed)
+        paths = Paths(max(n, _WIDEST_SPACE, times.moment_count(graph) * plan.times))
+        self.communities = _communities(wanted.adjacency(), plan, seed)
+        blocks = structure.structure(lists, self.communities, plan.budget, plan.width, seed)
         if relation is not None:
-            blocks += structure.structure(wanted.adjacency(), plan.budget, plan.width, seed)
-        self.communities = [
-            louvain(wanted.adjacency(), generator(seed, "communities", run))
-            for run in range(plan.communities)
-        ]
-        blocks += _classes(wanted, paths, self.communities)
+            own = wanted.adjacency()
+            blocks += structure.structure(own, self.communities, plan.budget, plan.width, seed)
+        blocks += _classes(wanted, self.communities)
         blocks += topics.topics(wanted, plan.topic_scales, plan.topic_fits, seed)
         blocks += attributes(wanted, paths, traits, seed)
         if graph.directed:
@@ -85,7 +90,7 @@ class Features:
             blocks += timed
 
         self.graph, self.plan, self.relation = graph, plan, relation
-        self._paths, self._traits = paths, traits
+        self._traits = traits
         self.has_likeness = bool(traits.spaces)
         self.guide = _guide(graph, wanted, traits, lately if plan.forecast else None)
         self._blocks: list[Block] = []
@@ -167,19 +172,28 @@ class Features:
             return [pull, computed(structure.ENDS, "hint", lambda u, v: np.zeros(len(u)))]
         reason = links.DIRECTION if self.graph.directed else "likeness of attributes"
         reason = reason if self.relation is None else links.RELATIONS
-        return [pull, self._paths.direct(reason, "hint", Rows.of(hints))]
+        return [pull, computed(reason, "hint", entries(hints))]
 
 
 _MODEL_FEATURES = "resource allocation", "three-step", "pull", "hint"
 
 
-def _classes(graph: Graph, paths: Paths, communities: list[Nodes]) -> list[Block]:
+def _communities(lists: Adjacency, plan: Plan, seed: int) -> list[Nodes]:
+    """Those after Louvain's first round in each run, and then those after its last, which merges
+    the small communities of a large graph."""
+    runs = [
+        louvain_levels(lists, generator(seed, "communities", run))
+        for run in range(plan.communities)
+    ]
+    return [levels[end] for end in (0, -1) for levels in runs]
+
+
+def _classes(graph: Graph, communities: list[Nodes]) -> list[Block]:
     """Mixing between classes of degree, and between communities."""
-    lists, arcs = graph.adjacency(), links.matrix_of(graph, direction="out")
-    levels = np.rint(2 * np.log2(1 + lists.degree)).astype(np.int32)
-    blocks = mixing(paths, structure.ENDS, "degree class", levels, arcs)[1:]
-    for run, found in enumerate(communities):
-        blocks += mixing(paths, structure.POSITION, f"community {run + 1}", found, arcs)
+    levels = np.rint(2 * np.log2(1 + graph.adjacency().degree))
+    blocks = [mixing(structure.ENDS, "degree class", levels, graph)]
+    for number, found in enumerate(communities, 1):
+        blocks.append(mixing(structure.POSITION, f"community {number}", found, graph))
     return blocks
 
 

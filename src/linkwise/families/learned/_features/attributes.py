@@ -9,11 +9,13 @@ from linkwise.arrays import Array, Floats, Nodes, Singles
 from linkwise.families._sparse_rows import rescaled, unit_sparse_rows
 from linkwise.families.learned._features.blocks import (
     Block,
+    Pairs,
     Paths,
     Rows,
     closest,
     computed,
     ends,
+    entries,
     middle,
     normalised,
     products,
@@ -30,11 +32,11 @@ _SAMPLE, _BEST_OF_SAMPLE = 512, 3
 
 def attributes(graph: Graph, paths: Paths, traits: Traits, seed: int) -> list[Block]:
     """``graph`` holds the links of the kind that is asked for."""
-    links, arcs, blocks = matrix_of(graph), matrix_of(graph, direction="out"), []
+    links, blocks = matrix_of(graph), []
     for name, (values, ranks) in traits.numbers.items():
         blocks += _number(name, values, ranks, links)
     for name, codes in traits.categories.items():
-        blocks += mixing(paths, name, name, codes, arcs)
+        blocks.append(mixing(name, name, codes, graph))
     for space in traits.spaces:
         blocks += _space(paths, space, links, seed)
     return blocks
@@ -59,28 +61,31 @@ def _number(name: str, values: Floats, ranks: Floats, links: Any) -> list[Block]
     ]
 
 
-def mixing(paths: Paths, reason: str, name: str, codes: Array, arcs: Any) -> list[Block]:
+def mixing(reason: str, name: str, codes: Array, graph: Graph) -> Block:
     """Whether two nodes are of one class, and how readily they and their classes link."""
+    codes = codes.astype(np.int32)
     members = indicators(codes)
-    sizes = np.maximum(members.sum(0), 1)
-    out, into = arcs @ members, arcs.T @ members
-    between = (members.T @ out).tocsr()
-    sent, received = between.sum(1) + 1, between.sum(0) + 1
+    out = matrix_of(graph, direction="out") @ members
+    into = matrix_of(graph, direction="in") @ members if graph.directed else out
+    between, sizes = members.T @ out, np.maximum(members.sum(0), 1)
+    sent, received, total = between.sum(1) + 1, between.sum(0) + 1, max(out.sum(), 1)
+    out_share, in_share = (out.sum(1) + 1) / total, (into.sum(1) + 1) / total
+    joining, sending = entries(between), entries(out)
+    receiving = entries(into) if graph.directed else sending
 
-    def over(matrix: Any, rows: Array, columns: Array) -> Any:
-        return rescaled(matrix, 1 / rows, 1 / columns)
+    def fill(pairs: Pairs, rows: Singles, at: int) -> None:
+        u, v = pairs.first, pairs.second
+        a, b = codes[u], codes[v]
+        links = joining(a, b)
+        rows[:, at] = ((a == b) & (a >= 0)) / sizes[a]
+        rows[:, at + 1] = links / (sent[a] / total * received[b])
+        rows[:, at + 2] = links / (sizes[a] * sizes[b])
+        rows[:, at + 3] = sending(u, b) / (out_share[u] * received[b])
+        rows[:, at + 4] = receiving(v, a) / (in_share[v] * sent[a])
 
-    own, total = Rows.of(members), arcs.sum()
-    lift, density = over(between, sent / max(total, 1), received), over(between, sizes, sizes)
-    by_first = Rows.of(over(out, (arcs.sum(1) + 1) / max(total, 1), received))
-    by_second = Rows.of(over(into, (arcs.sum(0) + 1) / max(total, 1), sent))
-    return [
-        paths.sum(reason, f"same {name}", Rows.of(over(members, np.ones(len(codes)), sizes)), own),
-        paths.sum(reason, f"{name}, lift", own, own, (Rows.of(lift), Rows.of(lift.T))),
-        paths.sum(reason, f"{name}, density", own, own, (Rows.of(density), Rows.of(density.T))),
-        paths.sum(reason, f"{name}, first end's liking", by_first, own),
-        paths.sum(reason, f"{name}, second end's liking", own, by_second),
-    ]
+    measures = "lift", "density", "first end's liking", "second end's liking"
+    names = [f"same {name}", *(f"{name}, {measure}" for measure in measures)]
+    return Block(dict.fromkeys(names, reason), fill)
 
 
 def _space(paths: Paths, space: Space, links: Any, seed: int) -> list[Block]:

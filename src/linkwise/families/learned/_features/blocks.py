@@ -10,11 +10,14 @@ from scipy import sparse
 from linkwise.arrays import Array, Floats, Nodes, Offsets, Singles, f32, i64, u32, u64
 from linkwise.compiling import kernel, vector_kernel
 from linkwise.families._sparse_rows import rescaled
+from linkwise.kernels.prefetch import prefetch
+from linkwise.kernels.selection import seek
 from linkwise.sampling.training import HUB_DEGREE
 
 Space = TypeVar("Space")
 
 _MOST_COMPARED = 24
+_AHEAD = 8
 
 
 class Pairs(NamedTuple):
@@ -90,6 +93,18 @@ def products(reason: str, name: str, left: Singles, right: Singles, gap: bool = 
     return Block({name: reason}, fill)
 
 
+def entries(matrix: Any) -> Callable[[Nodes, Nodes], Singles]:
+    """Looks up a sparse matrix by rows and columns, of which -1 is empty."""
+    table = Rows.of(matrix.tocsr().sorted_indices())
+
+    def look_up(rows: Nodes, columns: Nodes) -> Singles:
+        found = np.empty(len(rows), np.float32)
+        _look_up(table, rows, columns, found)
+        return found
+
+    return look_up
+
+
 def closest(reason: str, name: str, vectors: Singles, lists: "Rows") -> Block:
     """For each end, its least distance to a neighbour of the other end; of a hub's, to some."""
 
@@ -135,14 +150,9 @@ def middle(matrix: Any, symmetric: bool = False) -> Middle:
 class Paths:
     """Makes blocks that sum over paths, whose steps may each be of another kind."""
 
-    def __init__(self, n_nodes: int, width: int) -> None:
+    def __init__(self, width: int) -> None:
         """No step may lead to more than ``width`` places."""
-        self._stay = Rows.of(sparse.eye_array(n_nodes, dtype=np.float32))
         self._scratch = Scratch(lambda: (np.zeros(width), np.empty(width + 1, np.int32)))
-
-    def direct(self, reason: str, name: str, steps: Rows) -> Block:
-        """The pair's own entry."""
-        return self.sum(reason, name, steps, self._stay)
 
     def sum(
         self, reason: str, name: str, left: Rows, right: Rows, between: Middle | None = None
@@ -181,6 +191,16 @@ def _copy_rows(table: Singles, nodes: Nodes, out: Singles, at: int) -> None:
     for i in range(u64(len(nodes))):
         for j in range(u64(table.shape[1])):
             out[i, u64(at) + j] = table[u32(nodes[i]), j]
+
+
+@kernel
+def _look_up(table: Rows, rows: Nodes, columns: Nodes, out: Singles) -> None:
+    for i in range(len(rows)):
+        prefetch(table.indptr, rows[min(i + 2 * _AHEAD, len(rows) - 1)])
+        prefetch(table.indices, table.indptr[rows[min(i + _AHEAD, len(rows) - 1)]])
+        start, stop = table.indptr[max(rows[i], 0)], table.indptr[rows[i] + 1]
+        slot = seek(table.indices, start, stop, columns[i])
+        out[i] = table.values[slot] if slot < stop and table.indices[slot] == columns[i] else 0
 
 
 @vector_kernel

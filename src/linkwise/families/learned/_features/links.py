@@ -11,7 +11,9 @@ from linkwise.families.learned._features.blocks import (
     Block,
     Paths,
     Rows,
+    computed,
     ends,
+    entries,
     middle,
     normalised,
     products,
@@ -59,7 +61,7 @@ def direction(graph: Graph, paths: Paths, seed: int) -> list[Block]:
     mutual, scaled = arcs.multiply(arcs.T).tocsr(), normalised(arcs)
     plain = {"out": Rows.of(arcs), "in": Rows.of(arcs.T)}
     steps = {"out": Rows.of(scaled), "in": Rows.of(scaled.T)}
-    blocks = [paths.direct(DIRECTION, "reverse arc", plain["in"])]
+    blocks = [computed(DIRECTION, "reverse arc", entries(arcs.T))]
     forth, back = middle(scaled)
     for a, b in itertools.product(steps, repeat=2):
         blocks += [
@@ -125,7 +127,7 @@ def weights(graph: Graph, paths: Paths, signed: bool) -> list[Block]:
         measures["negative links"] = negative.sum(1)
     if graph.directed:
         into = matrix_of(graph, shares, "in")
-        blocks.append(paths.direct(WEIGHTS, "weight of reverse arc", Rows.of(into)))
+        blocks.append(computed(WEIGHTS, "weight of reverse arc", entries(into)))
         measures |= {"strength in": into.sum(1), "strength out": into.sum(0)}
     return [*blocks, ends(WEIGHTS, measures)]
 
@@ -150,7 +152,7 @@ def relations(graph: Graph, paths: Paths, kinds: Array) -> list[Block]:
     parts = [graph.keep_records(kind_of == kind) for kind in range(kinds.max() + 1)]
     ways: tuple[Direction, ...] = ("out", "in") if graph.directed else ("both",)
     arcs = {(k, way): matrix_of(part, None, way) for k, part in enumerate(parts) for way in ways}
-    blocks = [paths.direct(RELATIONS, f"kind {key}", Rows.of(own)) for key, own in arcs.items()]
+    blocks = [computed(RELATIONS, f"kind {key}", entries(own)) for key, own in arcs.items()]
     blocks.append(ends(RELATIONS, {f"degree {key}": own.sum(1) for key, own in arcs.items()}))
     steps = {key: Rows.of(normalised(own)) for key, own in arcs.items()}
     for (a, left), (b, right) in itertools.product(steps.items(), repeat=2):

@@ -62,6 +62,7 @@ _INVERSE, _INVERSE_ROOT, _LIKENESS = range(3)
 _COMMON, _ADAMIC, _RESOURCE, _CLUSTERED, _CLOSURE, _PATHS, _THREE, _L3 = range(8)
 _NEIGHBOR_LIKENESS = 3
 """The column of ``_Layout.signature`` after the walk's own."""
+_NODES_IN_CACHE = 50_000
 
 
 class _Structure(NamedTuple):
@@ -91,8 +92,19 @@ class _Layout(NamedTuple):
         return cls(slots, met, np.zeros((n + 1, 8)), *singles)
 
 
-def structure(lists: Adjacency, budget: int, width: int, seed: int) -> list[Block]:
-    """``budget`` is the links that a walk may follow, and ``width`` the size of its signature."""
+def structure(
+    lists: Adjacency, communities: list[Nodes], budget: int, width: int, seed: int
+) -> list[Block]:
+    """``budget`` is the links that a walk may follow, and ``width`` the size of its signature.
+
+    A graph that outgrows the processor's cache is renumbered by its ``communities``, the finest
+    first, so that a walk stays within a few stretches of memory.
+    """
+    place = np.arange(lists.n_rows, dtype=np.int32)
+    if lists.n_rows > _NODES_IN_CACHE:
+        place[np.lexsort(np.stack([-lists.degree, *communities]))] = place.copy()
+        shape = lists.n_rows, lists.n_rows
+        lists = Adjacency.from_pairs(place[lists.rows()], place[lists.indices], shape)
     nodes, degree = profiles(lists, budget, width), np.maximum(lists.degree, 1)
     share = np.maximum(nodes.statistics[:, SHARE], 1e-12)
     graph = _Structure(
@@ -106,9 +118,9 @@ def structure(lists: Adjacency, budget: int, width: int, seed: int) -> list[Bloc
 
     def fill(pairs: Pairs, out: Singles, at: int) -> None:
         with scratch.lend() as layout:
-            _describe(graph, nodes, pairs, layout, out, at)
+            _describe(graph, nodes, Pairs(*(place[end] for end in pairs)), layout, out, at)
 
-    return [Block(_REASONS, fill), end_rows(ENDS, STATISTICS, nodes.statistics)]
+    return [Block(_REASONS, fill), end_rows(ENDS, STATISTICS, nodes.statistics[place])]
 
 
 @kernel

@@ -12,7 +12,9 @@ from linkwise.families.learned._features.blocks import (
     Block,
     Paths,
     Rows,
+    computed,
     ends,
+    entries,
     normalised,
     products,
     ranks,
@@ -81,7 +83,7 @@ def times(graph: Graph, paths: Paths) -> tuple[list[Block], Floats]:
     if graph.directed:
         for name, values in recent.items():
             into = matrix_of(graph, values, "in")
-            blocks.append(paths.direct(RECENT, f"{name} of reverse arc", Rows.of(into)))
+            blocks.append(computed(RECENT, f"{name} of reverse arc", entries(into)))
             measures |= {f"{name} in": into.sum(1), f"{name} out": into.sum(0)}
     blocks.append(ends(ACTIVITY, measures))
 
