@@ -13,9 +13,8 @@ from linkwise.graph.columns import as_columns
 from linkwise.graph.labels import MISSING, Labels, as_series, as_text
 from linkwise.graph.nodes import Side
 from linkwise.graph.records import Records
-from linkwise.graph.roles import Asked, assign_roles, plain
+from linkwise.graph.roles import Asked, as_before, assign_roles, plain
 from linkwise.graph.values import parsed
-from linkwise.io.edge_lists import link_roles
 from linkwise.io.reading import read_pair_table
 from linkwise.io.source import FileOptions, Source
 
@@ -43,11 +42,12 @@ def pair_table(data: Any, graph: Graph, scored: bool = False) -> Columns:
     if isinstance(data, str | os.PathLike):
         data = PairFile(os.fspath(data), FileOptions(), {})
     if isinstance(data, PairFile):
-        file = read_pair_table(Source(data.path, data.options), graph)
-        names, roles = file.frame.columns, link_roles(file, data.ends)
+        file, roles = read_pair_table(Source(data.path, data.options), graph, data.ends)
+        names = file.frame.columns
     else:
         file, columns = None, as_columns(data)
-        names, roles = list(columns), assign_roles(list(columns), {})
+        names = list(columns)
+        roles = assign_roles(names, as_before(names, graph.index.columns))
 
     def labels(name: str, known: Labels) -> pl.Series:
         if file is None:

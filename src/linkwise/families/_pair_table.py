@@ -12,7 +12,7 @@ from linkwise.errors import InputError
 from linkwise.graph import Adjacency, Graph, as_graph
 from linkwise.graph.columns import as_columns
 from linkwise.graph.records import pair_keys
-from linkwise.graph.roles import assign_roles
+from linkwise.graph.roles import as_before, assign_roles
 from linkwise.predictor import Method, Model, State
 
 
@@ -80,7 +80,7 @@ def given_attributes(graph: Graph, table: Any) -> State:
     columns = as_columns(pl.DataFrame(table) if isinstance(table, Mapping) else table)
     ends: list[Any] = []
     if len(columns) > 2:
-        roles = assign_roles(list(columns), {})
+        roles = assign_roles(list(columns), as_before(list(columns), graph.index.columns))
         ends = [columns.pop(roles[end]) for end in ("source", "target")]
     if not ends or not len(ends[0]):
         raise InputError("pair_attributes needs two columns of nodes, then columns of numbers.")

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from linkwise.errors import InputError
-from linkwise.graph.roles import assign_roles, recognised
+from linkwise.graph.roles import as_before, assign_roles, recognised
 from linkwise.text import shortened
 
 
@@ -79,10 +79,10 @@ def from_pandas(column: Any) -> Any:
     return np.where(column.isna(), None, column.to_numpy(dtype=object))
 
 
-def pair_columns(pairs: Any) -> tuple[Any, Any]:
-    """The two columns of labels in anything that holds pairs."""
+def pair_columns(pairs: Any, before: Mapping[str, str]) -> tuple[Any, Any]:
+    """The two columns of labels in anything that holds pairs. See :func:`as_before`."""
     if isinstance(pairs, np.ndarray) and pairs.ndim == 2 and pairs.shape[1] != 2:
         raise InputError(f"An array of pairs has two columns, but its shape is {pairs.shape}.")
     columns = as_columns(pairs)
-    roles = assign_roles(list(columns), {})
+    roles = assign_roles(list(columns), as_before(list(columns), before))
     return columns[roles["source"]], columns[roles["target"]]

@@ -13,12 +13,15 @@ from linkwise.graph import columns as frames
 from linkwise.graph import ends
 from linkwise.graph.edge_table import EdgeTable, Network, as_values, role_column
 from linkwise.graph.labels import as_series, as_text
-from linkwise.graph.roles import Asked, assign_roles, recognised
+from linkwise.graph.roles import Asked, as_before, assign_roles, recognised
 
 _WIDEST_EDGE_LIST = 4
 
 
-def edge_table(data: Any, asked: Asked, bipartite: bool) -> EdgeTable:
+def edge_table(
+    data: Any, asked: Asked, bipartite: bool, before: Mapping[str, str] | None = None
+) -> EdgeTable:
+    """``before`` gives the columns of an earlier table, which a frame may share."""
     if isinstance(data, EdgeTable):
         return data
     libraries = {cls.__module__.partition(".")[0] for cls in type(data).__mro__}
@@ -45,7 +48,7 @@ def edge_table(data: Any, asked: Asked, bipartite: bool) -> EdgeTable:
     elif frames.is_pandas(data) and not named and _is_labelled_matrix(data, bipartite):
         network = _from_labelled_matrix(data, bipartite)
     else:
-        return _from_columns(data, asked, bipartite)
+        return _from_columns(data, asked, bipartite, before or {})
     return network.edge_table(asked, bipartite)
 
 
@@ -58,12 +61,13 @@ def _is_matrix(array: Any, bipartite: bool) -> bool:
     return bool(plain or np.array_equal(array, array.T) or (height == width and not array.trace()))
 
 
-def _from_columns(data: Any, asked: Asked, bipartite: bool) -> EdgeTable:
+def _from_columns(data: Any, asked: Asked, bipartite: bool, before: Mapping[str, str]) -> EdgeTable:
     if frames.is_pandas(data) and data.index.nlevels > 1 and all(data.index.names):
         # The pairs are the index, as after a groupby.
         data = data.reset_index([name for name in data.index.names if name not in data.columns])
     columns = frames.as_columns(data)
     names = list(columns)
+    asked = {**asked, **as_before(names, before)}
     if len(names) > 2 and ends.by_position(names, asked):
         header = None if names[0] == "1" else names
         cells = {name: as_values(column[: ends.SAMPLE]) for name, column in columns.items()}

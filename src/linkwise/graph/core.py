@@ -18,7 +18,7 @@ from linkwise.graph.labels import MISSING, Labels, as_series
 from linkwise.graph.node_table import node_table
 from linkwise.graph.nodes import NodeIndex
 from linkwise.graph.records import Links, Records
-from linkwise.graph.roles import Column
+from linkwise.graph.roles import Column, remembered
 from linkwise.text import count
 
 Direction = Literal["both", "out", "in"]
@@ -94,7 +94,8 @@ class Graph:
         listings = [] if table.nodes is None else [table.nodes]
         listings += [] if nodes is None else [node_table(nodes, table)]
 
-        self.index, sources, targets, listed = build.index_nodes(table, listings, bipartite)
+        index, sources, targets, listed = build.index_nodes(table, listings, bipartite)
+        self.index = NodeIndex(index.left, index.right, remembered(table.names))
         records, self.relations = build.make_records(table, sources, targets)
         if self.directed and table.mutual is not None:
             records = records.with_reversed(table.mutual)

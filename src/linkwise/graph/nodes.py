@@ -1,7 +1,7 @@
 """The nodes of a graph: their labels, their sides, and the door where labels become positions."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -24,6 +24,8 @@ class NodeIndex:
 
     left: Labels
     right: Labels | None = None
+    columns: dict[str, str] = field(default_factory=dict)
+    """By role, the names of the user's columns, so that a later table is read alike."""
 
     def __len__(self) -> int:
         return len(self.left) + len(self.right or ())
@@ -68,7 +70,7 @@ class NodeIndex:
         return self._checked(as_series(labels), Labels.find, side)
 
     def locate_pairs(self, pairs: Any) -> tuple[Nodes, Nodes]:
-        sources, targets = pair_columns(pairs)
+        sources, targets = pair_columns(pairs, self.columns)
         return self.locate(sources, "left"), self.locate(targets, "right")
 
     def from_text(self, texts: Iterable[str], side: Side = "left") -> pl.Series:

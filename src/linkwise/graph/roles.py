@@ -13,6 +13,7 @@ Asked = Mapping[str, Column | None]
 
 EXTRA_ROLES = ("weight", "time", "relation")
 
+_OWN_ENDS = {"source", "target"}
 _ENDS = [
     ("source", "target"),
     ("from", "to"),
@@ -120,6 +121,32 @@ def assign_roles(names: Sequence[str], asked: Asked, last: Collection[str] = ())
                 )
             roles[end] = free.pop(0)
     return {role: roles[role] for role in ("source", "target", *EXTRA_ROLES) if role in roles}
+
+
+def remembered(roles: Mapping[str, str]) -> dict[str, str]:
+    """The names by which a later table may call the same columns.
+
+    Numbers say nothing about another table, and in results source and target mean themselves.
+    """
+    ends = {plain(roles.get(end, "")) for end in ("source", "target")}
+    return {
+        role: name
+        for role, name in roles.items()
+        if not name.isdecimal() and (name != role if role in EXTRA_ROLES else ends != _OWN_ENDS)
+    }
+
+
+def as_before(names: Sequence[str], before: Mapping[str, str]) -> dict[str, str]:
+    """The roles of the columns that are named as in an earlier table; both ends, or neither."""
+    by_plain = _by_plain(names) if before else {}
+    found = {
+        role: name if name in names else by_plain[plain(name)]
+        for role, name in before.items()
+        if plain(name) in by_plain
+    }
+    if len({found[end] for end in _OWN_ENDS & found.keys()}) == 2:
+        return found
+    return {role: name for role, name in found.items() if role in EXTRA_ROLES}
 
 
 def node_columns(names: Sequence[str]) -> list[str]:

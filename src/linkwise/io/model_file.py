@@ -182,6 +182,7 @@ def _graph_parts(graph: Graph, arrays: dict[str, Array]) -> dict[str, Any]:
         "directed": graph.directed,
         "dated": graph.dated,
         "rows": graph.n_rows,
+        **({"columns": graph.index.columns} if graph.index.columns else {}),
         "features": None if features is None else int(features.shape[1]),
         "labels": {
             name: _column_parts(side.series.alias(""), f"labels/{name}", arrays)
@@ -196,7 +197,9 @@ def _graph_parts(graph: Graph, arrays: dict[str, Array]) -> dict[str, Any]:
 
 def _graph(parts: dict[str, Any], arrays: dict[str, Array]) -> Graph:
     labels = {name: _labels(_column(spec, arrays)) for name, spec in parts["labels"].items()}
-    index, relations = NodeIndex(labels["left"], labels.get("right")), labels.get("relations")
+    columns = {role: str(name) for role, name in parts.get("columns", {}).items()}
+    index = NodeIndex(labels["left"], labels.get("right"), columns)
+    relations = labels.get("relations")
     directed, n = bool(parts["directed"]), len(index)
     _require(not directed or index.right is None, "a bipartite graph is directed")
     pairs = {name: _records(arrays, name, index, directed) for name in _PAIRS}

@@ -17,7 +17,7 @@ from linkwise.graph.edge_table import EdgeTable
 from linkwise.graph.ends import doubt_about_sides
 from linkwise.graph.labels import MISSING, Labels, as_text
 from linkwise.graph.nodes import NodeIndex, Side
-from linkwise.graph.roles import Asked, Column, plain
+from linkwise.graph.roles import Asked, Column, as_before, plain
 from linkwise.graph.values import RowError, Spelling
 from linkwise.io import edge_lists, matrices, node_lists
 from linkwise.io.cells import as_labels, doubt_about
@@ -147,8 +147,7 @@ def read_pairs(path: FilePath, graph: Graph, relations: bool = False) -> pl.Data
 
     ``relations`` adds the file's column of relations as text, if it has one.
     """
-    table = read_pair_table(path, graph)
-    roles = edge_lists.link_roles(table, {})
+    table, roles = read_pair_table(path, graph)
     columns = _ends(table, roles, graph)
     if relations and "relation" in roles:
         columns["relation"] = as_text(table.column(roles["relation"], "relation"))
@@ -157,8 +156,7 @@ def read_pairs(path: FilePath, graph: Graph, relations: bool = False) -> pl.Data
 
 def read_pair_attributes(path: FilePath, graph: Graph) -> pl.DataFrame:
     """The pairs in a file, as :func:`read_pairs` gives them, and its other columns as numbers."""
-    table = read_pair_table(path, graph)
-    roles = edge_lists.link_roles(table, {})
+    table, roles = read_pair_table(path, graph)
     names = [name for name in table.frame.columns if name not in (roles["source"], roles["target"])]
     if not names or table.frame.is_empty():
         raise table.source.error("pair attributes need two columns of nodes, then some of numbers.")
@@ -166,10 +164,23 @@ def read_pair_attributes(path: FilePath, graph: Graph) -> pl.DataFrame:
     return pl.DataFrame(_ends(table, roles, graph) | numbers)
 
 
-def read_pair_table(path: FilePath | Source, graph: Graph) -> Table:
-    """The cells of a file of pairs. The graph's labels tell a header from data."""
+def read_pair_table(
+    path: FilePath | Source, graph: Graph, ends: Asked | None = None
+) -> tuple[Table, dict[str, str]]:
+    """The cells of a file of pairs, and the column for each role.
+
+    The graph's labels tell a header from data. Columns that are named as in the graph's table play
+    the same roles; failing that, those of ``ends`` that the file can have.
+    """
     sides = [side for side in (graph.index.left, graph.index.right) if side is not None]
-    return read_table(path, Expected(known=_among(sides)))
+    expected, before = Expected(known=_among(sides)), graph.index.columns
+    if not expected.count_known(list(before.values())):
+        expected = dataclasses.replace(expected, asked=before)
+    table = read_table(path, expected)
+    names, given = table.frame.columns, {k: str(v) for k, v in (ends or {}).items() if v}
+    numbers = {end: column for end, column in given.items() if column.isdecimal()}
+    asked = numbers | as_before(names, given) | as_before(names, before)
+    return table, edge_lists.link_roles(table, asked)
 
 
 def read_nodes(path: FilePath, graph: Graph, side: Side) -> pl.Series:

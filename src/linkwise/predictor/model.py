@@ -55,7 +55,8 @@ class Model:
     ) -> Floats:
         """The score of each pair of labels, in the order given."""
         served = self._served
-        index, (first, second) = served.graph.index, pair_columns(_opened(pairs, served.graph))
+        index = served.graph.index
+        first, second = pair_columns(_opened(pairs, served.graph), index.columns)
         if len(first) <= FEW_PAIRS:
             sources, targets = index.locate(first, "left"), index.locate(second, "right")
         else:

@@ -11,9 +11,11 @@ from linkwise.arrays import Flags, Nodes
 from linkwise.errors import InputError, UnsupportedError
 from linkwise.graph import Graph
 from linkwise.graph.build import rows_by_position
+from linkwise.graph.convert import edge_table
 from linkwise.graph.labels import MISSING, Labels, as_text
 from linkwise.graph.nodes import NodeIndex
 from linkwise.graph.records import Records, among_keys, pair_keys
+from linkwise.graph.roles import as_before
 from linkwise.predictor.model import Model
 
 
@@ -23,10 +25,7 @@ def update(model: Model, new_links: Any = None, remove: Any = None) -> Model:
     if remove is not None:
         graph = _without(graph, remove)
     if new_links is not None:
-        if not isinstance(new_links, Graph):
-            directed = None if graph.bipartite else graph.directed
-            new_links = Graph(new_links, directed=directed, bipartite=graph.bipartite)
-        graph = joined(graph, new_links)
+        graph = joined(graph, _read_like(graph, new_links))
     model.method.check(graph)
     state = model.method.carry_over(graph, model.state)
     if state is None:
@@ -36,6 +35,22 @@ def update(model: Model, new_links: Any = None, remove: Any = None) -> Model:
         )
     model.serve(graph, state)
     return model
+
+
+def _read_like(graph: Graph, links: Any) -> Graph:
+    columns = graph.index.columns
+    if not isinstance(links, Graph):
+        table = edge_table(links, {}, graph.bipartite, columns)
+        directed = None if graph.bipartite else graph.directed
+        return Graph(table, directed=directed, bipartite=graph.bipartite)
+    theirs = links.index.columns
+    alike = as_before(list(theirs.values()), columns)
+    if (graph.directed or graph.bipartite) and alike.get("source", "") == theirs.get("target"):
+        raise InputError(
+            f"The model's links go from {columns['source']!r} to {columns['target']!r}, but the "
+            "new ones the other way. Read them with that 'source' and 'target'."
+        )
+    return links
 
 
 def _without(graph: Graph, pairs: Any) -> Graph:
@@ -67,7 +82,7 @@ def joined(old: Graph, new: Graph) -> Graph:
         right, old_right, new_right = _union(old.index.right, new.index.right)
         old_at = np.concatenate([old_at, old_right + len(left)])
         new_at = np.concatenate([new_at, new_right + len(left)])
-    index = NodeIndex(left, right)
+    index = NodeIndex(left, right, old.index.columns)
 
     relations, before, added = _same_columns(old, new)
     records = (_moved(before, old_at) + _moved(added, new_at)).sorted(old.directed)
