@@ -193,3 +193,17 @@ def test_a_letter_that_the_font_lacks_gets_a_plain_note(cli, file, tmp_path):
     explain = ["explain", file("source,target\na,\u738b\n\u738b,c\n"), "a", "c", "-m", "jaccard"]
     assert "An .svg file shows" in cli(*explain, "-o", tmp_path / "pair.png").err
     assert "font lacks" not in cli(*explain, "-o", tmp_path / "pair.svg").err
+
+
+@pytest.mark.parametrize("encoding", ["cp1251", "utf-8"])
+def test_files_beside_the_graph_share_its_encoding_or_are_utf8(cli, file, encoding):
+    edges = file("source,target\nЮля,Женя\nЖеня,Яша\nЯша,Глеб\n".encode("cp1251"))
+    pairs = file("Юля,Яша\n".encode(encoding), "pairs.csv")
+    names = file("Глеб\n".encode(encoding), "names.txt")
+    graph = edges, "--encoding", "cp1251", "-m", "jaccard"
+    assert "Юля,Яша,0.5" in cli("score", *graph, pairs).out
+    for option in ("--exclude", "--non-links"):
+        assert cli("predict", *graph, option, pairs).out.splitlines()[1:] == ["Глеб,Женя,0.5"]
+    assert "Женя,Глеб" in cli("predict", *graph, "--among", names).out
+    assert "Глеб,Женя" in cli("predict", *graph, "--for-each", names).out
+    assert "1 test link given.\n" in cli("evaluate", *graph, "--test", pairs).err

@@ -18,7 +18,7 @@ from linkwise.text import count
 if TYPE_CHECKING:
     from linkwise.graph import Graph
     from linkwise.io.reading import Reading
-    from linkwise.io.source import Source
+    from linkwise.io.source import FileOptions, Source
     from linkwise.predictor import Method, Model
 
 Command = Callable[..., Any]
@@ -78,12 +78,17 @@ class GraphSource:
 
     @functools.cached_property
     def file(self) -> "Source":
-        from linkwise.io.source import FileOptions, Source
+        from linkwise.io.source import Source
 
-        options = {
-            field.name: getattr(self, field.name) for field in dataclasses.fields(FileOptions)
-        }
-        return Source(self.path, FileOptions(**options))
+        return Source(self.path, self.options)
+
+    @property
+    def options(self) -> "FileOptions":
+        from linkwise.io.source import FileOptions
+
+        return FileOptions(
+            **{f.name: getattr(self, f.name) for f in dataclasses.fields(FileOptions)}
+        )
 
     def read(self) -> "Reading":
         """Read the graph, and say what was found."""
@@ -178,7 +183,7 @@ class MethodChoice:
             method = self.create(default)  # first, so that a slip does not wait for a long read
             check(method)
             graph = source.read().graph
-            return graph, self._fitter(method, graph)
+            return graph, self._fitter(method, graph, source)
         saved = source.read().model
         assert saved is not None
         method = self._amending(saved.method)
@@ -186,10 +191,10 @@ class MethodChoice:
         if method == saved.method and self.pair_attributes is None:
             return saved.graph, lambda: saved
         progress.note(f"Fitting {method.name} anew to the saved graph, as the options ask.")
-        return saved.graph, self._fitter(method, saved.graph, saved)
+        return saved.graph, self._fitter(method, saved.graph, source, saved)
 
     def _fitter(
-        self, method: "Method", graph: "Graph", saved: "Model | None" = None
+        self, method: "Method", graph: "Graph", source: GraphSource, saved: "Model | None" = None
     ) -> Callable[[], "Model"]:
         """A saved model passes its pair attributes on, unless others are given."""
         from linkwise.families._pair_table import PairInformed, PairTable
@@ -203,7 +208,7 @@ class MethodChoice:
             return lambda: method.fit(graph)
         table = None if saved is None else PairTable(graph, saved.state).frame()
         if self.pair_attributes is not None:
-            table = read_pair_attributes(self.pair_attributes, graph)
+            table = read_pair_attributes(source.options.beside(self.pair_attributes), graph)
         return lambda: method.fit(graph, table)
 
     def _amending(self, saved: "Method") -> "Method":

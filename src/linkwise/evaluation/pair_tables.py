@@ -42,7 +42,8 @@ def pair_table(data: Any, graph: Graph, scored: bool = False) -> Columns:
     if isinstance(data, str | os.PathLike):
         data = PairFile(os.fspath(data), FileOptions(), {})
     if isinstance(data, PairFile):
-        file, roles = read_pair_table(Source(data.path, data.options), graph, data.ends)
+        source = Source(data.path, data.options, beside=True)
+        file, roles = read_pair_table(source, graph, data.ends)
         names = file.frame.columns
     else:
         file, columns = None, as_columns(data)

@@ -130,8 +130,9 @@ def read_described(path: FilePath | Source, **keywords: Any) -> Reading:
     graph = Graph(edges, **{k: v for k, v in keywords.items() if k not in files})
     if files.keys() - {"unknown", "non_links"}:
         raise OptionError("Only nodes, unknown and non_links may be files.")
-    for name, pairs in files.items():
-        graph = graph.replace(**{name: graph.unlinked_pairs(read_pairs(pairs, graph), name)})
+    for name, file in files.items():
+        pairs = read_pairs(source.options.beside(file), graph)
+        graph = graph.replace(**{name: graph.unlinked_pairs(pairs, name)})
     for side in (graph.index.left, graph.index.right):
         if side is not None and (doubt := doubt_about(side.series)):
             source.note(f"{doubt} They are separate nodes.")
@@ -142,7 +143,7 @@ def read_described(path: FilePath | Source, **keywords: Any) -> Reading:
     return Reading(graph, {"format": source.facts["format"]} | source.facts)
 
 
-def read_pairs(path: FilePath, graph: Graph, relations: bool = False) -> pl.DataFrame:
+def read_pairs(path: FilePath | Source, graph: Graph, relations: bool = False) -> pl.DataFrame:
     """The pairs in a file, as labels of ``graph``: source, target.
 
     ``relations`` adds the file's column of relations as text, if it has one.
@@ -154,7 +155,7 @@ def read_pairs(path: FilePath, graph: Graph, relations: bool = False) -> pl.Data
     return pl.DataFrame(columns)
 
 
-def read_pair_attributes(path: FilePath, graph: Graph) -> pl.DataFrame:
+def read_pair_attributes(path: FilePath | Source, graph: Graph) -> pl.DataFrame:
     """The pairs in a file, as :func:`read_pairs` gives them, and its other columns as numbers."""
     table, roles = read_pair_table(path, graph)
     names = [name for name in table.frame.columns if name not in (roles["source"], roles["target"])]
@@ -183,7 +184,7 @@ def read_pair_table(
     return table, edge_lists.link_roles(table, asked)
 
 
-def read_nodes(path: FilePath, graph: Graph, side: Side) -> pl.Series:
+def read_nodes(path: FilePath | Source, graph: Graph, side: Side) -> pl.Series:
     """The nodes in a file, as labels of ``graph``."""
     expected = Expected(nodes=True, known=_among([graph.index.side(side)[0]]))
     table = read_table(path, expected)
@@ -251,10 +252,7 @@ def _node_file(path: FilePath, edges: EdgeTable, main: Source) -> pl.DataFrame:
     columns = columns if edges.nodes is None else [edges.nodes.to_series(0)]
     known = _among([Labels.factorize(columns)[0]])
     expected = Expected(nodes=True, known=known, adds_nodes=True)
-    options = dataclasses.replace(
-        main.options, header=None, format=None, separator=None, sheet=None
-    )
-    source = Source(path, options, "nodes")
+    source = main.options.beside(path, "nodes")
     frame = node_lists.node_frame(read_table(source, expected), expected)
     main.skipped.update({f"node file's {what}": n for what, n in source.skipped.items()})
     return frame

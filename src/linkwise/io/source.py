@@ -75,15 +75,28 @@ class FileOptions:
         except LookupError:
             raise OptionError(f"There is no encoding {self.encoding!r}.") from None
 
+    def beside(self, path: FilePath, holds: str = "links") -> "Source":
+        """Another file, whose letters, numbers and dates are spelled like this one's."""
+        options = FileOptions(
+            encoding=self.encoding, decimal=self.decimal, day_first=self.day_first
+        )
+        return Source(path, options, holds, beside=True)
+
 
 class Source:
-    """One input. ``holds`` says whether to look for links or nodes in an archive or workbook."""
+    """One input. ``holds`` says whether to look for links or nodes in an archive or workbook.
 
-    def __init__(self, path: FilePath, options: FileOptions, holds: str = "links") -> None:
+    A file that is read ``beside`` a graph may be UTF-8 though the graph is not, as results are.
+    """
+
+    def __init__(
+        self, path: FilePath, options: FileOptions, holds: str = "links", *, beside: bool = False
+    ) -> None:
         self.path = fspath(path)
         self.name = "standard input" if self.path == STANDARD_INPUT else self.path
         self.options = options
         self.holds = holds
+        self._beside = beside
         self.filename = Path(self.path).name.lower()
         """Of the innermost file."""
         self.container: str | None = None
@@ -117,7 +130,8 @@ class Source:
         """The content as UTF-8, every line ending in a line feed."""
         if self.data and not self._decoded:
             given = [self.options.encoding] if self.options.encoding else []
-            decoded = UnicodeDammit(self.data, given, user_encodings=["utf-8", "windows-1252"])
+            first, usual = [] if self._beside else given, ["utf-8", *given, "windows-1252"]
+            decoded = UnicodeDammit(self.data, first, user_encodings=usual)
             text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
             binary = 4 * text.count("\0", 0, _HEAD) > min(len(text), _HEAD)
             if decoded.contains_replacement_characters or binary:

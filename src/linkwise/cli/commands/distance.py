@@ -37,7 +37,7 @@ def command(
     from linkwise.io.reading import read_pairs
 
     network, fit = choice.open(graph, "radius-neighbors")
-    asked, model = read_pairs(pairs, network), fit()
+    asked, model = read_pairs(graph.options.beside(pairs), network), fit()
     if not isinstance(model, LatentModel):
         raise OptionError(f"{model.method.name} has no distances. Use radius-neighbors or sweep.")
     intervals = model.distances(asked, confidence, limits=limits, hops=hops)

@@ -81,9 +81,10 @@ def command(
     network, fit = choice.open(graph, check=check)
     network.index.check_side(side)
     nodes = network.index.from_text(served, side) if served else None
-    nodes = read_nodes(for_each, network, side) if for_each else nodes
-    barred = read_pairs(exclude, network) if exclude else None
-    allowed = read_nodes(among, network, opposite(side)) if among else None
+    beside = graph.options.beside
+    nodes = read_nodes(beside(for_each, "nodes"), network, side) if for_each else nodes
+    barred = read_pairs(beside(exclude), network) if exclude else None
+    allowed = read_nodes(beside(among, "nodes"), network, opposite(side)) if among else None
 
     limits = occasion.keywords(network)
     model = fit()

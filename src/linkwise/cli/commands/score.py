@@ -31,9 +31,8 @@ def command(
 
     network, fit = choice.open(graph, check=occasion.check)
     keywords = occasion.keywords(network)
-    asked = read_pairs(
-        pairs, network, relations=network.relations is not None and not occasion.of_relation
-    )
+    by_row = network.relations is not None and not occasion.of_relation
+    asked = read_pairs(graph.options.beside(pairs), network, relations=by_row)
     texts = dict.fromkeys(asked.to_dict().get("relation", ()))
     relations = {text: options.relation_of(network, text) for text in texts}
     model = fit()
