@@ -107,3 +107,12 @@ def test_pairs_take_the_graphs_type(file):
     path = file("score;to;from\n0,5;(2, 3);1\n2;é;1\n")
     assert read_pairs(path, graph).rows() == [(1, (2, 3)), (1, "e\u0301")]
     assert read_pairs(file("source,target\n"), graph).height == 0
+
+
+def test_a_list_along_a_line_loses_no_node(file):
+    names = read_nodes(file("Oslo, San Jose, New York\n"), CITIES, "left")
+    assert names.to_list() == ["Oslo", "San Jose", "New York"]
+    with pytest.raises(lw.UnknownNodeError, match="Rome"):
+        read_nodes(file("Oslo, San Jose, Rome\n"), CITIES, "left")
+    with pytest.raises(lw.InputError, match="one a line"):
+        read_nodes(file("Oslo,San Jose\nNew York,Oslo\n"), CITIES, "left")

@@ -1,11 +1,13 @@
 """A table whose rows are nodes."""
 
+import dataclasses
+
 import polars as pl
 
 from linkwise.graph import node_table
 from linkwise.graph.edge_table import as_values
 from linkwise.graph.labels import as_text
-from linkwise.graph.values import first_row
+from linkwise.graph.values import first_row, looks_like_value
 from linkwise.io.cells import as_attribute, doubt_about
 from linkwise.io.layout import Expected
 from linkwise.io.tables import Table
@@ -26,6 +28,21 @@ def label_column(table: Table, expected: Expected) -> str:
         return expected.count_known(texts.to_list())
 
     return node_table.label_column(frame.columns, unnamed, sample, count_known)[0]
+
+
+def one_a_row(table: Table, expected: Expected) -> Table:
+    """A list of nodes that was typed along one line, as a column. Along several it is in doubt."""
+    if table.header is not None or table.frame.width == 1 or table.frame.is_empty():
+        return table
+    cells = [cell for cell in table.frame.row(0) if cell]
+    if len(cells) < 2 or not expected.count_known(cells[:1]) or not expected.count_known(cells[1:]):
+        return table
+    if table.frame.height == 1:
+        lines = table.lines.gather([0] * len(cells))
+        return dataclasses.replace(table, frame=pl.DataFrame({"1": cells}), lines=lines)
+    if expected.count_known([cell for cell in cells[1:] if not looks_like_value(cell)]):
+        raise table.error(0, "it names several nodes. List one a line, or add a header with 'id'.")
+    return table
 
 
 def node_frame(table: Table, expected: Expected) -> pl.DataFrame:

@@ -187,7 +187,7 @@ def read_pair_table(
 def read_nodes(path: FilePath | Source, graph: Graph, side: Side) -> pl.Series:
     """The nodes in a file, as labels of ``graph``."""
     expected = Expected(nodes=True, known=_among([graph.index.side(side)[0]]))
-    table = read_table(path, expected)
+    table = node_lists.one_a_row(read_table(path, expected), expected)
     return _located(table, node_lists.label_column(table, expected), graph.index, side)
 
 
