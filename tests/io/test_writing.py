@@ -110,3 +110,13 @@ def test_replacing_keeps_permissions_and_links(file):
     assert "hub" in path.read_text()
     with pytest.raises(lw.InputError, match="is an input"):
         check_destination(link, [str(path)])
+
+
+def test_a_report_or_vectors_never_replace_a_table(file):
+    path = file(text := "a,b\nb,c\nc,d\nd,a\n")
+    graph = lw.read(path, header=False)
+    with pytest.raises(lw.OptionError, match=r"must end in \.html"):
+        lw.evaluate(graph, "jaccard", test=[("a", "c")]).to_html(path)
+    with pytest.raises(lw.OptionError, match=r"must end in \.emb"):
+        lw.write_word2vec(graph, graph.to_scipy().toarray(), path)
+    assert path.read_text() == text

@@ -10,7 +10,8 @@ from linkwise import progress, threads
 from linkwise.arrays import Array
 from linkwise.errors import InputError
 from linkwise.graph import Graph
-from linkwise.io.writing import label_texts, replacing
+from linkwise.io import WORD2VEC_ENDINGS
+from linkwise.io.writing import check_destination, label_texts, replacing
 from linkwise.text import count, shortened
 
 _NUMBERS_PER_WRITE = 1 << 21
@@ -22,7 +23,8 @@ def write_word2vec(graph: Graph, vectors: Array, path: str | PathLike[str]) -> N
     The format has no quoting, so spaces and control characters in a label become underscores. On a
     bipartite graph whose sides share a label, every word starts with ``left:`` or ``right:``.
     """
-    with replacing(Path(path).expanduser()) as draft, draft.open("wb") as out:
+    check_destination(path := Path(path).expanduser(), [], WORD2VEC_ENDINGS)
+    with replacing(path) as draft, draft.open("wb") as out:
         write_vectors(graph, vectors, out)
 
 

@@ -13,6 +13,7 @@ from markupsafe import Markup
 from linkwise.errors import LinkwiseError, UnsupportedError
 from linkwise.evaluation import wording
 from linkwise.evaluation.result import Evaluation
+from linkwise.io import PAGE_ENDINGS
 from linkwise.io.writing import check_destination, replacing
 from linkwise.predictor import Method
 from linkwise.predictor.connections import connection
@@ -42,7 +43,7 @@ _MEANINGS = {
 
 
 def write_report(result: Evaluation, path: str | PathLike[str]) -> None:
-    check_destination(Path(path), [])
+    check_destination(path := Path(path).expanduser(), [], PAGE_ENDINGS)
     figures = {}
     for kind in plots.PLOTS:
         with contextlib.suppress(UnsupportedError):  # the page says why a plot is absent
@@ -54,7 +55,7 @@ def write_report(result: Evaluation, path: str | PathLike[str]) -> None:
         calibration=wording.calibration(result),
         protocol=result.describe(),
     )
-    with replacing(Path(path)) as draft:
+    with replacing(path) as draft:
         draft.write_text(page, encoding="utf-8")
 
 

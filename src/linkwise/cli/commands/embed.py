@@ -7,7 +7,7 @@ import click
 from linkwise import progress
 from linkwise.cli import options
 from linkwise.errors import OptionError
-from linkwise.io import TABLE_ENDINGS
+from linkwise.io import TABLE_ENDINGS, WORD2VEC_ENDINGS
 from linkwise.text import count
 
 if TYPE_CHECKING:
@@ -16,14 +16,12 @@ if TYPE_CHECKING:
     from linkwise.arrays import Array
     from linkwise.graph import Graph
 
-_WORD2VEC_ENDINGS = (".emb", ".vec", ".w2v", ".txt")
-
 
 @click.command("embed")
 @options.output_to(
     *TABLE_ENDINGS,
-    *_WORD2VEC_ENDINGS,
-    help=f"A table ({' '.join(TABLE_ENDINGS)}) or word2vec text ({' '.join(_WORD2VEC_ENDINGS)}).",
+    *WORD2VEC_ENDINGS,
+    help=f"A table ({' '.join(TABLE_ENDINGS)}) or word2vec text ({' '.join(WORD2VEC_ENDINGS)}).",
 )
 @click.option("--word2vec", is_flag=True, help="Word2vec text on standard output.")
 @options.plot_option("the nodes in two dimensions")
@@ -43,9 +41,9 @@ def command(
     from linkwise.cli.output import emit
     from linkwise.io.word2vec import write_vectors, write_word2vec
 
-    as_words = word2vec if output is None else output.suffix.lower() in _WORD2VEC_ENDINGS
+    as_words = word2vec if output is None else output.suffix.lower() in WORD2VEC_ENDINGS
     if word2vec and not as_words:
-        raise OptionError(f"A word2vec file's name must end in {', '.join(_WORD2VEC_ENDINGS)}.")
+        raise OptionError(f"A word2vec file's name must end in {', '.join(WORD2VEC_ENDINGS)}.")
     if plot is None and color is not None:
         raise OptionError("--color colours a plot. Add --plot FILE.")
     network, fit = choice.open(graph, "deepwalk")

@@ -8,7 +8,7 @@ from linkwise import progress
 from linkwise.cli import options
 from linkwise.cli.protocol_options import ProtocolChoice, from_recipe, protocol_options
 from linkwise.errors import OptionError, UnsupportedError
-from linkwise.io import TABLE_ENDINGS
+from linkwise.io import PAGE_ENDINGS, TABLE_ENDINGS
 
 if TYPE_CHECKING:
     from linkwise.evaluation.result import Evaluation
@@ -130,7 +130,7 @@ def _check_destinations(report: Path | None, tables: list[Path | None], names: l
     inputs = click.get_current_context().meta["inputs"] + [
         name.rpartition(":")[0] for name in names
     ]
-    outputs = [(report, (".html", ".htm")), *((path, TABLE_ENDINGS) for path in tables)]
+    outputs = [(report, PAGE_ENDINGS), *((path, TABLE_ENDINGS) for path in tables)]
     for path, endings in outputs:
         if path is not None:
             check_destination(path, list(filter(None, inputs)), endings)
