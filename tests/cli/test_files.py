@@ -197,13 +197,13 @@ def test_a_letter_that_the_font_lacks_gets_a_plain_note(cli, file, tmp_path):
 
 @pytest.mark.parametrize("encoding", ["cp1251", "utf-8"])
 def test_files_beside_the_graph_share_its_encoding_or_are_utf8(cli, file, encoding):
-    edges = file("source,target\nЮля,Женя\nЖеня,Яша\nЯша,Глеб\n".encode("cp1251"))
-    pairs = file("Юля,Яша\n".encode(encoding), "pairs.csv")
+    edges = file("source,target\nЮля,Эд\nЭд,Ия\nИя,Глеб\n".encode("cp1251"))
+    pairs = file("Юля,Ия\n".encode(encoding), "pairs.csv")
     names = file("Глеб\n".encode(encoding), "names.txt")
     graph = edges, "--encoding", "cp1251", "-m", "jaccard"
-    assert "Юля,Яша,0.5" in cli("score", *graph, pairs).out
+    assert "Юля,Ия,0.5" in cli("score", *graph, pairs).out
     for option in ("--exclude", "--non-links"):
-        assert cli("predict", *graph, option, pairs).out.splitlines()[1:] == ["Глеб,Женя,0.5"]
-    assert "Женя,Глеб" in cli("predict", *graph, "--among", names).out
-    assert "Глеб,Женя" in cli("predict", *graph, "--for-each", names).out
+        assert cli("predict", *graph, option, pairs).out.splitlines()[1:] == ["Глеб,Эд,0.5"]
+    assert "Эд,Глеб" in cli("predict", *graph, "--among", names).out
+    assert "Глеб,Эд" in cli("predict", *graph, "--for-each", names).out
     assert "1 test link given.\n" in cli("evaluate", *graph, "--test", pairs).err

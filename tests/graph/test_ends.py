@@ -40,3 +40,17 @@ def test_a_node_of_the_other_side_is_named_as_such():
     model = lw.fit(lw.Graph([("ann", "tea"), ("bo", "jam")], bipartite=True), "l3")
     with pytest.raises(lw.UnknownNodeError, match="It is on the right"):
         model.recommend(1, ["tea"])
+
+
+@pytest.mark.parametrize("bipartite", [False, True])
+def test_an_export_of_orders_is_not_read_as_links_from_orders_to_dates(file, bipartite):
+    path = file("Order ID,Order Date,Customer,Product\n7,2024-01-13,Al,tea\n8,2024-01-14,Bo,jam\n")
+    for make, data in ((lw.read, path), (lw.Graph, pl.read_csv(path))):
+        with pytest.raises(lw.InputError, match="or 'Customer' and 'Product'"):
+            make(data, bipartite=bipartite)
+    dated = pl.read_csv(path).drop("Order ID")
+    assert lw.Graph(dated, bipartite=bipartite).labels == ["Al", "Bo", "jam", "tea"]
+
+
+def test_ends_that_share_names_are_not_doubted_for_a_third_column(file):
+    assert lw.read(file("author,coauthor,paper\na,b,p\nb,c,q\n")).labels == ["a", "b", "c"]

@@ -73,7 +73,7 @@ def _from_columns(data: Any, asked: Asked, bipartite: bool, before: Mapping[str,
         cells = {name: as_values(column[: ends.SAMPLE]) for name, column in columns.items()}
         sample = pl.DataFrame({name: as_text(column) for name, column in cells.items()})
         roles = ends.link_roles(sample, header, asked)
-        roles |= {} if bipartite else ends.other_ends(sample, header, roles)
+        roles |= ends.other_ends(sample, header, roles, bipartite)
         unused = [name for name in names if name not in roles.values()]
         if note := ends.guess_note(roles, unused, header, guessed=True):
             progress.note(note[0].upper() + note[1:])

@@ -17,7 +17,9 @@ SAMPLE = 200
 Header = Sequence[str | None] | None
 
 _MOST_COMPARED = 8
+_MOST_NAMED = 30
 _FEWEST_TELLING_ROWS = 30
+_DATE_NAME = re.compile(r"(?i:[\W_](date|time|timestamp))$|[a-z](Date|Time|Timestamp)$")
 _RELATIONS = ("type", "kind", "interaction", "predicate", "relationship", "rel")
 _NODE_KINDS = (
     "user customer client member person student reader buyer author actor patient player",
@@ -31,9 +33,10 @@ _NODE_KINDS = (
 
 
 def link_roles(sample: pl.DataFrame, header: Header, asked: Asked) -> dict[str, str]:
-    """The column for each role. Row numbers and empty columns are the last choice for an end."""
+    """The column for each role. Row numbers, dates and empty columns are the last choice for an end."""
     last = [column.name for column in sample if column.null_count() == len(column) and not header]
     last += [column for column, name in zip(sample.columns, header or (), strict=False) if not name]
+    last += [name for name in sample.columns if _DATE_NAME.search(name)]
     if header and sample.width > 2:
         name, rows = plain(header[0] or ""), sample.to_series(0).cast(pl.Int64, strict=False)
         names_beside = not any(looks_like_value(str(cell)) for cell in sample.to_series(1))
@@ -49,13 +52,23 @@ def by_position(names: Sequence[str], asked: Asked) -> bool:
     return not named_roles(names, asked).keys() & {"source", "target"}
 
 
-def other_ends(sample: pl.DataFrame, header: Header, roles: Mapping[str, str]) -> dict[str, str]:
-    """Ends that were taken by position are in doubt if they share no name and others do."""
+def other_ends(
+    sample: pl.DataFrame, header: Header, roles: Mapping[str, str], bipartite: bool
+) -> dict[str, str]:
+    """Ends that were taken by position are in doubt if they share no name, and others do or are
+    called like two kinds of node."""
     source, target = roles["source"], roles["target"]
     free = sample.drop(roles[role] for role in roles.keys() & EXTRA_ROLES)
     cells = {column.name: column.drop_nulls() for column in free[:, :_MOST_COMPARED]}
     names = {name: set(column) for name, column in cells.items() if column.dtype == pl.String}
-    if not {source, target} <= names.keys() or names[source] & names[target]:
+    if not {source, target} <= names.keys():
+        return {}
+    common = names[source] & names[target]
+    if all(map(looks_like_value, common)) and not _two_kinds(source, target):
+        for first, second in itertools.combinations(free.columns[:_MOST_NAMED], 2):
+            if _two_kinds(first, second):
+                raise _doubt(roles, first, second, "sound like two kinds of node")
+    if common or bipartite:
         return {}
     for first, second in itertools.combinations(names, 2):
         shared = [cell for cell in names[first] & names[second] if not looks_like_value(cell)]
@@ -64,11 +77,15 @@ def other_ends(sample: pl.DataFrame, header: Header, roles: Mapping[str, str]) -
         repeated = 4 * len(names[target]) <= len(cells[target]) or len(names[target]) == 1
         if first == source and (plain(target) in _RELATIONS or (repeated and not header)):
             return {"source": first, "target": second}  # as in 'Ann knows Bob'
-        raise InputError(
-            f"links could join the columns {source!r} and {target!r}, or {first!r} and {second!r}, "
-            "which share names. Say which with --source and --target."
-        )
+        raise _doubt(roles, first, second, "share names")
     return {}
+
+
+def _doubt(roles: Mapping[str, str], first: str, second: str, why: str) -> InputError:
+    return InputError(
+        f"links could join the columns {roles['source']!r} and {roles['target']!r}, or {first!r} "
+        f"and {second!r}, which {why}. Say which with --source and --target."
+    )
 
 
 def guess_note(

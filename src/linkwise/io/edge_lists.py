@@ -21,12 +21,14 @@ _SERIAL_DAYS = (30_000, 60_000)
 _SERIAL_1970 = 25_569
 
 
-def link_roles(table: Table, asked: Asked, may_doubt: bool = False) -> dict[str, str]:
+def link_roles(
+    table: Table, asked: Asked, may_doubt: bool = False, bipartite: bool = False
+) -> dict[str, str]:
     """The column for each role. With ``may_doubt`` the cells may overrule their position."""
     frame = table.frame.head(ends.SAMPLE)
     try:
         roles = ends.link_roles(frame, table.header, asked)
-        return roles | (ends.other_ends(frame, table.header, roles) if may_doubt else {})
+        return roles | (ends.other_ends(frame, table.header, roles, bipartite) if may_doubt else {})
     except InputError as error:
         if frame.width == 1 and frame.height:
             problem = (
@@ -42,7 +44,7 @@ def edge_list(table: Table, asked: Asked, bipartite: bool) -> EdgeTable:
     if table.frame.is_empty():
         raise source.error("it has a header, but no rows below it.")
     by_position = ends.by_position(names, asked)
-    roles = link_roles(table, asked, by_position and not bipartite)
+    roles = link_roles(table, asked, by_position, bipartite)
     columns = {role: table.column(name, role) for role, name in roles.items()}
     if "time" in roles and plain(roles["time"]) in ("date", "datetime"):
         columns["time"] = _as_dates(source, columns["time"])
