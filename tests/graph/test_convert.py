@@ -199,3 +199,10 @@ def test_an_attribute_of_new_nodes_is_not_taken_for_their_labels(file):
         assert graph.attributes["age"].to_list() == [None] * 50 + [30, 40]
     keyed = pd.DataFrame({"id": range(900, 950), "gene": range(50)})
     assert lw.Graph(ring, nodes=keyed).attributes.columns == ["id"]
+
+
+def test_the_first_of_plain_rows_may_be_a_header():
+    rows = [["to", "from", "weight"], ["b", "a", "2"], ["c", "b", "3"]]
+    graph = lw.Graph(iter(rows), header=True, directed=True)
+    assert graph.to_frame().rows() == [("a", "b", 2), ("b", "c", 3)]
+    assert lw.Graph(graph.to_frame(), header=True).n_edges == 2

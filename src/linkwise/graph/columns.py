@@ -54,6 +54,20 @@ def as_columns(data: Any) -> dict[str, Any]:
     return {str(number): column for number, column in enumerate(columns, 1)}
 
 
+def under_header(data: Any) -> Any:
+    """Plain rows, keyed by the names in the first. A frame stays as it is."""
+    if is_frame(data):
+        return data
+    columns = as_columns(data)
+    if "1" not in columns or not len(columns["1"]):
+        raise InputError("header=True is for rows whose first holds the names. Drop it.")
+    names = [str(column[0]) for column in columns.values()]
+    if len(set(names)) < len(names):
+        raise InputError(f"The header repeats a column name: {shortened(names)}.")
+    rows = zip(*(column[1:] for column in columns.values()), strict=True)
+    return [dict(zip(names, row, strict=True)) for row in rows]
+
+
 def by_key(rows: Sequence[Mapping[Any, Any]]) -> dict[Any, list[Any]]:
     """Columns from one mapping per row, with ``None`` where a row lacks a key."""
     keys = dict.fromkeys(key for row in rows for key in row)

@@ -12,6 +12,7 @@ from linkwise.arrays import Array, Flags, Nodes, Offsets, offsets, run_starts
 from linkwise.errors import InputError, OptionError
 from linkwise.graph import build, export
 from linkwise.graph.adjacency import Adjacency
+from linkwise.graph.columns import under_header
 from linkwise.graph.convert import edge_table
 from linkwise.graph.ends import doubt_about_sides
 from linkwise.graph.labels import MISSING, Labels, as_series
@@ -36,6 +37,7 @@ class Graph:
         source, target, weight, time, relation: Columns, by name or by number from 1. Columns
             with these names, and their usual synonyms, are found without being named; ``False``
             leaves such a column out.
+        header: Whether the first of plain rows names the columns. A frame has its own names.
         nodes: Labels, or a frame of labels and attributes. It may add nodes without links.
         features: A matrix with a row per node, in the order of ``nodes``, else in the order in
             which ``data`` lists its nodes, else in that of ``labels``.
@@ -74,6 +76,7 @@ class Graph:
         weight: Column | None = None,
         time: Column | None = None,
         relation: Column | None = None,
+        header: bool | None = None,
         nodes: Any = None,
         features: Any = None,
         unknown: Any = None,
@@ -81,7 +84,7 @@ class Graph:
     ) -> None:
         asked = {"source": source, "target": target}
         asked |= {"weight": weight, "time": time, "relation": relation}
-        table = edge_table(data, asked, bipartite)
+        table = edge_table(under_header(data) if header else data, asked, bipartite)
         bipartite = bipartite or table.bipartite
         if bipartite and directed:
             raise OptionError("A bipartite link always joins left to right: drop 'directed'.")
