@@ -6,13 +6,12 @@ a random non-link, and a missing link like an observed one that is scored as if 
 
 import numpy as np
 
-from linkwise.arrays import Array, Floats, Offsets
+from linkwise.arrays import Array, Floats
 from linkwise.errors import OptionError
-from linkwise.graph import Graph
 from linkwise.graph.records import Records
 from linkwise.predictor import Model
 from linkwise.predictor.auditing import scores_as_absent
-from linkwise.predictor.repairing import Repair, changed
+from linkwise.predictor.repairing import Repair, changed, spare_links
 from linkwise.sampling.pair_space import PairSpace
 from linkwise.streams import generator
 
@@ -40,24 +39,13 @@ def repair(model: Model, *, spurious: float = 0.1, missing: float = 0.1) -> Repa
     null = space.sample(min(len(space), _NULL_PAIRS), generator(model.method.seed, "repair"))
     scores, null_scores = scores_as_absent(model, null.source, null.target)
     order = np.argsort(scores, kind="stable")
-    rising, spare = scores[order], _spare(graph, order)
+    rising, spare = scores[order], spare_links(graph, order)
     n_removed = _how_many_to_remove(scores[spare], np.sort(null_scores), spurious * len(scores))
     removed = spare[:n_removed]
 
     best = model.top(1 + int(2 * graph.n_edges * missing / (1 - missing)))
     n_added = _how_many_to_add(rising, best["score"].to_numpy(), missing)
     return changed(graph, removed, scores[removed], best.head(n_added * (graph.relations is None)))
-
-
-def _spare(graph: Graph, order: Offsets) -> Offsets:
-    """The links in this order, but for each node's last.
-
-    Nothing can vouch for a node's only link, true or false, and without it the node would be lost.
-    """
-    last = np.full(graph.n_nodes, -1)
-    for ends in (graph.links.source, graph.links.target):
-        np.maximum.at(last, ends[order], np.arange(len(order)))
-    return np.delete(order, last[last >= 0])
 
 
 def _how_many_to_remove(links: Floats, null: Floats, most: float) -> int:

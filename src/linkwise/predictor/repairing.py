@@ -16,6 +16,17 @@ class Repair(NamedTuple):
     """source, target, change (``removed`` or ``added``), score."""
 
 
+def spare_links(graph: Graph, order: Offsets) -> Offsets:
+    """The links in this order, but for each node's last.
+
+    Nothing can vouch for a node's only link, true or false, and without it the node would be lost.
+    """
+    last = np.full(graph.n_nodes, -1)
+    for ends in (graph.links.source, graph.links.target):
+        np.maximum.at(last, ends[order], np.arange(len(order)))
+    return np.delete(order, last[last >= 0])
+
+
 def changed(graph: Graph, removed: Offsets, scores: Floats, added: pl.DataFrame) -> Repair:
     """Remove the links with these numbers and scores, and add a frame of scored pairs.
 

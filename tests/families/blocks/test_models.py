@@ -203,3 +203,13 @@ def test_a_damaged_state_is_refused(method, name):
     model = fitted(method)
     with pytest.raises(lw.InputError, match="Fit it again"):
         model.method.model(model.graph, model.state | {name: model.state[name] + 500})
+
+
+def test_swaps_leave_every_node_a_link():
+    leaves = [(node, 42 + node) for node in range(0, 42, 7)]
+    graph, changes = lw.fit([*planted(), *leaves], "sbm", **QUICK).reconstruct()
+    assert changes.height
+    assert graph.adjacency().degree.min() > 0
+    assert (
+        lw.fit([(0, leaf) for leaf in range(1, 6)], "sbm", **QUICK).reconstruct().changes.is_empty()
+    )

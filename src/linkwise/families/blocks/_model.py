@@ -17,7 +17,7 @@ from linkwise.families.blocks._swaps import accepted_swaps
 from linkwise.graph import Graph
 from linkwise.predictor import Model
 from linkwise.predictor.grouping import likeliest_groups
-from linkwise.predictor.repairing import Repair, changed
+from linkwise.predictor.repairing import Repair, changed, spare_links
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -92,7 +92,8 @@ class BlockModel(SampledModel):
 
     def reconstruct(self) -> Repair:
         """Swap the least reliable links for the most reliable non-links, each swap only if it
-        raises the network's reliability (Guimerà and Sales-Pardo 2009)."""
+        raises the network's reliability (Guimerà and Sales-Pardo 2009). Unlike there, every node
+        keeps its best link."""
         graph, seen = self.graph, next(self._posteriors()).seen
         if seen.counted or graph.relations is not None:
             raise UnsupportedError("Swaps need sbm or irm, and a graph without relations.")
@@ -100,7 +101,8 @@ class BlockModel(SampledModel):
         best = self.top(graph.n_edges, exclude=graph.index.frame(*graph.unknown.columns().values()))
         one, other = np.isin(graph.index.locate_pairs(best), seen.newcomers)
         best = best.filter(~(one | other))
-        worst = np.argsort(scores, kind="stable")[: best.height]
+        worst = spare_links(graph, np.argsort(scores, kind="stable"))[: best.height]
+        best = best.head(len(worst))
         new = graph.index.locate_pairs(best)
         old = graph.links.source[worst], graph.links.target[worst]
         made = accepted_swaps(self._posteriors(), old, new)
