@@ -33,3 +33,12 @@ def test_mistakes(cli, edges, tmp_path):
     assert status
     assert ".svg" in err
     assert "Read" not in err
+
+
+@pytest.mark.parametrize("command", ["groups", "embed", "distance"])
+def test_a_model_without_such_a_result_stands_in_for_its_graph(cli, edges, tmp_path, command):
+    model, pairs = tmp_path / "model.lw", [edges] * (command == "distance")
+    cli("fit", edges, "-m", "jaccard", "-o", model)
+    status, out, err = cli(command, model, *pairs)
+    assert (status, out) == (0, cli(command, edges, *pairs).out)
+    assert "jaccard has no such result" in err

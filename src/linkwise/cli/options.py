@@ -173,10 +173,12 @@ class MethodChoice:
         source: GraphSource,
         default: str = "auto",
         check: Callable[["Method"], object] = lambda method: None,
+        suits: Callable[["Model"], bool] = lambda model: True,
     ) -> tuple["Graph", Callable[[], "Model"]]:
         """The graph that a command works on, and a function that gives its model.
 
-        A saved model serves as it is, unless another method or other options are asked for.
+        A saved model serves as it is, unless another method or other options are asked for. If it
+        has not what the command needs, as ``suits`` tells, the ``default`` method is fitted.
         ``check`` may refuse the method before it is fitted.
         """
         if source.file.container != "model":
@@ -186,11 +188,13 @@ class MethodChoice:
             return graph, self._fitter(method, graph, source)
         saved = source.read().model
         assert saved is not None
-        method = self._amending(saved.method)
+        serves = self.method is not None or suits(saved)
+        method = self._amending(saved.method) if serves else self.create(default)
         check(method)
         if method == saved.method and self.pair_attributes is None:
             return saved.graph, lambda: saved
-        progress.note(f"Fitting {method.name} anew to the saved graph, as the options ask.")
+        why = "the options ask" if serves else f"{saved.method.name} has no such result"
+        progress.note(f"Fitting {method.name} anew to the saved graph, as {why}.")
         return saved.graph, self._fitter(method, saved.graph, source, saved)
 
     def _fitter(

@@ -36,7 +36,9 @@ def command(
     from linkwise.families.geometry._latent import LatentModel
     from linkwise.io.reading import read_pairs
 
-    network, fit = choice.open(graph, "radius-neighbors")
+    network, fit = choice.open(
+        graph, "radius-neighbors", suits=lambda model: isinstance(model, LatentModel)
+    )
     asked, model = read_pairs(graph.options.beside(pairs), network), fit()
     if not isinstance(model, LatentModel):
         raise OptionError(f"{model.method.name} has no distances. Use radius-neighbors or sweep.")

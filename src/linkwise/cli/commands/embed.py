@@ -46,7 +46,9 @@ def command(
         raise OptionError(f"A word2vec file's name must end in {', '.join(WORD2VEC_ENDINGS)}.")
     if plot is None and color is not None:
         raise OptionError("--color colours a plot. Add --plot FILE.")
-    network, fit = choice.open(graph, "deepwalk")
+    network, fit = choice.open(
+        graph, "deepwalk", suits=lambda model: model.scorer.embedding() is not None
+    )
     if plot is not None:
         from linkwise.report.embedding import coloring, plot_embedding
 

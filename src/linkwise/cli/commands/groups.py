@@ -24,8 +24,9 @@ def command(
 ) -> None:
     """List the groups of each node of GRAPH, with their weights. The default method is dcsbm."""
     from linkwise.cli.output import emit
+    from linkwise.predictor.grouping import Grouping
 
-    _, fit = choice.open(graph, "dcsbm")
+    _, fit = choice.open(graph, "dcsbm", suits=lambda model: isinstance(model.scorer, Grouping))
     model = fit()
     members = model.memberships()
     heaviest = members.unique(
