@@ -4,6 +4,7 @@ import io
 import sys
 
 import networkx as nx
+import numpy as np
 import polars as pl
 import pytest
 
@@ -158,3 +159,23 @@ def test_predict_gives_reasons_for_either_side(cli, file):
     for side in ("left", "right"):
         options = ["--bipartite", "--side", side, "-m", "preferential-attachment", "--explain"]
         assert table(cli("predict", edges, *options))["reason"].to_list() == ["1 path of 3 steps"]
+
+
+def test_pair_attributes_reach_the_methods_that_take_them(cli, file):
+    rng = np.random.default_rng(0)
+    rows = [(u, v, rng.random()) for u in range(30) for v in range(u)]
+    table = pl.DataFrame(rows, ["source", "target", "near"], orient="row")
+    links = table.filter(pl.col("near") > 0.8).select("source", "target")
+    links = links.with_columns(time=rng.random(links.height) + (links["source"] == 29).to_numpy())
+    edges, near = file(links.write_csv()), file(table.write_csv(), "near.csv")
+    asked = "evaluate", edges, "--split", "temporal", "--pair-attributes"
+
+    found = pl.read_csv(io.StringIO(cli(*asked, near, "-m", "eigenmodel,jaccard").out))
+    assert found["method"][0] == "eigenmodel"
+    assert found["auc"][0] > 0.9
+    assert "No method here takes" in cli(*asked, near, "-m", "jaccard").err
+    assert "give the hidden links away" in cli(*asked, edges, "-m", "eigenmodel").err
+
+    result = lw.evaluate(edges, "eigenmodel", repeats=1, pair_attributes=table)
+    whole = lw.fit(edges, "eigenmodel", pair_attributes=table)
+    assert result.fit().top(5).equals(whole.top(5))

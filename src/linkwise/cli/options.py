@@ -235,6 +235,9 @@ effort_option = click.option(
     type=click.Choice(["fast", "normal", "best"]),
     help="How hard auto tries.  [default: normal]",
 )
+pair_attributes_option = click.option(
+    "--pair-attributes", type=InputFile(), help="A file of pairs and numbers, for latent models."
+)
 method_options = group(
     "choice",
     MethodChoice,
@@ -245,11 +248,7 @@ method_options = group(
     missing_option,
     effort_option,
     click.option("--seed", metavar="N", help="Seed of every random choice.  [default: 0]"),
-    click.option(
-        "--pair-attributes",
-        type=InputFile(),
-        help="A file of pairs and numbers, for latent models.",
-    ),
+    pair_attributes_option,
 )
 
 

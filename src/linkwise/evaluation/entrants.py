@@ -11,11 +11,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from linkwise.arrays import Floats
 from linkwise.errors import InputError, OptionError, did_you_mean
 from linkwise.families import registry
+from linkwise.families._pair_table import PairInformed, PairTable, given_attributes
 from linkwise.graph import Graph
+from linkwise.graph.labels import MISSING
 from linkwise.graph.records import Records
 from linkwise.predictor import Method, Model
 from linkwise.predictor.options import options_of
@@ -46,13 +49,25 @@ class Entrant:
     """A ``Method``, a ``Fitted``, a function, or a class or object with ``fit`` and ``score``."""
     grid: Mapping[str, Sequence[Any]] = dataclasses.field(default_factory=dict)
     """The values of options among which to choose."""
+    pair_attributes: pl.DataFrame | None = None
+    """source, target and numbers, for a method that takes them."""
 
     def variants(self) -> "list[Entrant]":
         """An entrant for each point of the grid."""
         points = (
             dict(zip(self.grid, row, strict=True)) for row in itertools.product(*self.grid.values())
         )
-        return [Entrant(spelled(p), _changed(self.scorer, p)) for p in points if p]
+        table = self.pair_attributes
+        return [Entrant(spelled(p), _changed(self.scorer, p), {}, table) for p in points if p]
+
+    def model(self, graph: Graph, method: Method) -> Model:
+        if self.pair_attributes is None or not isinstance(method, PairInformed):
+            return method.fit(graph)
+        table, index = self.pair_attributes, graph.index
+        # A split by time has not seen every node.
+        seen = index.left.find(table["source"]) != MISSING
+        seen &= index.side("right")[0].find(table["target"]) != MISSING
+        return method.fit(graph, table.filter(seen))
 
     def fit(self, train: Graph, hidden: float | None = None) -> Fitted:
         """``hidden`` is the share of links hidden at random, which probabilities depend on."""
@@ -62,7 +77,7 @@ class Entrant:
         if isinstance(scorer, Method):
             if hidden and "missing" in vars(scorer).keys() - changed_options(scorer).keys():
                 scorer = _changed(scorer, {"missing": hidden})
-            return _fitted_model(scorer.fit(train))
+            return _fitted_model(self.model(train, scorer))
         if not hasattr(scorer, "fit"):
             return _fitted_function(lambda pairs: scorer(train, pairs), train)
         # A fresh object for each split: one split's training links are another's test links.
@@ -104,6 +119,21 @@ def entrants(methods: Any, seed: int, options: ByMethod, search: ByMethod) -> li
     for entrant in field:
         entrant.variants()  # a slip in a grid is refused before any work
     return field
+
+
+def informed(field: list[Entrant], graph: Graph, pair_attributes: Any) -> list[Entrant]:
+    """The entrants, with the table for those that take one."""
+    if not any(isinstance(entrant.scorer, PairInformed) for entrant in field):
+        raise OptionError("No method here takes pair attributes. Add eigenmodel or dlfrm.")
+    table = PairTable(graph, given_attributes(graph, pair_attributes))
+    linked = graph.adjacency("out").contains(*table.ends())
+    for name, values in zip(table.names, table.values.T, strict=True):
+        if values[linked].any() and not values[~linked].any():
+            raise InputError(
+                f"Only links have the pair attribute {name!r}, so it would give the hidden links "
+                "away. Give it for unlinked pairs too, or leave it out."
+            )
+    return [dataclasses.replace(entrant, pair_attributes=table.frame()) for entrant in field]
 
 
 def built_in_names(names: list[str]) -> list[str]:

@@ -146,10 +146,10 @@ class Evaluation:
 
     def fit(self, method: str | None = None) -> Model:
         """A method, by default the winner, fitted to the whole graph with the options it won by."""
-        scorer = self._run(method, 0).entrant.scorer
-        if not isinstance(scorer, Method):
+        entrant = self._run(method, 0).entrant
+        if not isinstance(entrant.scorer, Method):
             raise UnsupportedError("Only a built-in method gives a model. Name one.")
-        return scorer.fit(self.graph)
+        return entrant.model(self.graph, entrant.scorer)
 
     def plot(self, kind: str = "leaderboard") -> Any:
         """A Matplotlib figure.

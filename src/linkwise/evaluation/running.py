@@ -8,7 +8,7 @@ from typing import Any
 from linkwise import cluster, progress
 from linkwise.errors import LinkwiseError, OptionError
 from linkwise.evaluation.defaults import default_methods
-from linkwise.evaluation.entrants import Entrant, entrants
+from linkwise.evaluation.entrants import Entrant, entrants, informed
 from linkwise.evaluation.exchange import outside_scores
 from linkwise.evaluation.measuring import Run, Yardstick, run
 from linkwise.evaluation.protocol import Protocol, Trial
@@ -35,6 +35,7 @@ def evaluate(
     options: Mapping[str, Mapping[str, Any]] | None = None,
     search: Mapping[str, Mapping[str, Any]] | None = None,
     scores: Mapping[str, Any] | None = None,
+    pair_attributes: Any = None,
     lists: bool = True,
     exact: bool = False,
     client: Any = None,
@@ -53,6 +54,7 @@ def evaluate(
         search: By method, the values of options to choose among on an inner split, as in
             ``{"katz": {"beta": [0.001, 0.01]}}``.
         scores: By name, a file or frame in which another program scored the pairs of ``split``.
+        pair_attributes: A table of pairs and numbers, for the latent models that take one.
         lists: With sampled negatives, ``False`` skips the metrics that rank all non-links.
         exact: Score every pair rather than estimate the tail of a large ranking from a sample.
         client: A Dask client, or a scheduler's address, to run the methods and splits.
@@ -73,6 +75,8 @@ def evaluate(
         methods = default_methods(network, plan)
 
     field = entrants(methods, int(plan.seed), options or {}, search or {})
+    if pair_attributes is not None:
+        field = informed(field, network, pair_attributes)
     if scores:
         outside = {name: outside_scores(table, trials[0]) for name, table in scores.items()}
         field += entrants(outside, 0, {}, {})

@@ -33,7 +33,7 @@ _NODE_KINDS = (
 
 
 def link_roles(sample: pl.DataFrame, header: Header, asked: Asked) -> dict[str, str]:
-    """The column for each role. Row numbers, dates and empty columns are the last choice for an end."""
+    """The column for each role. Row numbers, dates and empty columns come last as ends."""
     last = [column.name for column in sample if column.null_count() == len(column) and not header]
     last += [column for column, name in zip(sample.columns, header or (), strict=False) if not name]
     last += [name for name in sample.columns if _DATE_NAME.search(name)]

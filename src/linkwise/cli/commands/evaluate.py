@@ -36,6 +36,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 )
 @options.missing_option
 @options.effort_option
+@options.pair_attributes_option
 @click.option(
     "--search",
     metavar="[METHOD.]NAME=A,B,C",
@@ -65,6 +66,7 @@ def command(
     params: tuple[str, ...],
     missing: str | None,
     effort: str | None,
+    pair_attributes: str | None,
     search: tuple[str, ...],
     scores: tuple[str, ...],
     report: Path | None,
@@ -81,6 +83,7 @@ def command(
     from linkwise.evaluation.defaults import default_methods
     from linkwise.evaluation.entrants import built_in_names
     from linkwise.evaluation.running import evaluate, planned
+    from linkwise.io.reading import read_pair_attributes
 
     if Path(graph.path).is_dir():
         graph, protocol = from_recipe(graph, protocol)
@@ -95,6 +98,9 @@ def command(
     params += tuple(f"auto.{name}={value}" for name, value in shortcuts.items())
 
     network = graph.read().graph
+    if pair_attributes is not None:
+        file = graph.options.beside(pair_attributes)
+        settings["pair_attributes"] = read_pair_attributes(file, network)
     names = names or default_methods(network, plan)
     stems = [Path(file).name.partition(".")[0] for file in scores]
     distinct = len({*stems, *names}) == len(stems) + len(names)
