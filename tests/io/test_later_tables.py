@@ -51,3 +51,13 @@ def test_test_links_need_not_have_the_graphs_columns(cli, file):
     edges, test = file("n,x,y\n1,a,b\n2,b,c\n3,c,d\n"), file("source,target\na,c\n", "test.csv")
     outcome = cli("evaluate", edges, "--source", "x", "--target", "y", "--test", test, "-m", "l3")
     assert "1 test link given" in outcome.err
+
+
+def test_a_node_table_is_of_the_side_whose_column_it_names(file):
+    edges, nodes = file(RATINGS), file("Viewer,town\n1,Oslo\n2,Rome\n4,Bern\n", "viewers.csv")
+    for table in (nodes, pl.read_csv(nodes)):
+        graph = lw.read(edges, bipartite=True, nodes=table)
+        assert graph.labels == [1, 2, 3, 1, 2, 3, 4]
+        assert graph.attributes.to_dict(as_series=False) == {
+            "town": [None, None, None, "Oslo", "Rome", None, "Bern"]
+        }

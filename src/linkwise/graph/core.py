@@ -16,7 +16,7 @@ from linkwise.graph.columns import under_header
 from linkwise.graph.convert import edge_table
 from linkwise.graph.ends import doubt_about_sides
 from linkwise.graph.labels import MISSING, Labels, as_series
-from linkwise.graph.node_table import node_table
+from linkwise.graph.node_table import node_table, with_side
 from linkwise.graph.nodes import NodeIndex
 from linkwise.graph.records import Links, Records
 from linkwise.graph.roles import Column, remembered
@@ -95,10 +95,10 @@ class Graph:
         if nodes is None and features is not None and table.numbered:
             nodes = range(np.shape(features)[0])
         listings = [] if table.nodes is None else [table.nodes]
-        listings += [] if nodes is None else [node_table(nodes, table)]
+        listings += [] if nodes is None else [with_side(node_table(nodes, table), table, bipartite)]
 
         index, sources, targets, listed = build.index_nodes(table, listings, bipartite)
-        self.index = NodeIndex(index.left, index.right, remembered(table.names))
+        self.index = NodeIndex(index.left, index.right, columns=remembered(table.names))
         records, self.relations = build.make_records(table, sources, targets)
         if self.directed and table.mutual is not None:
             records = records.with_reversed(table.mutual)

@@ -10,7 +10,7 @@ from linkwise.errors import InputError
 from linkwise.graph import columns as frames
 from linkwise.graph.edge_table import EdgeTable, as_values, unused_name
 from linkwise.graph.labels import as_series, as_text
-from linkwise.graph.roles import node_columns
+from linkwise.graph.roles import node_columns, plain
 
 SAMPLE = 2000
 _MOST_CANDIDATES = 50
@@ -73,6 +73,16 @@ def node_table(nodes: Any, links: EdgeTable) -> pl.DataFrame:
     if len(labels) and not matches:
         progress.note(f"The first rows of nodes=, such as {labels[0]!r}, are in none of the links.")
     return pl.DataFrame({name: labels} | {k: as_values(column) for k, column in columns.items()})
+
+
+def with_side(nodes: pl.DataFrame, links: EdgeTable, bipartite: bool) -> pl.DataFrame:
+    """Labels under the name of one end of two-sided links are the nodes of that side."""
+    left, right = (
+        plain(links.names.get(end, "")) == plain(nodes.columns[0]) for end in ("source", "target")
+    )
+    if not bipartite or left == right or "side" in nodes.columns or nodes.columns[0] == "id":
+        return nodes
+    return nodes.with_columns(side=pl.lit("left" if left else "right"))
 
 
 def _matching(columns: dict[str, Any], last: list[str], links: EdgeTable) -> tuple[str, int]:

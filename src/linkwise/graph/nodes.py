@@ -24,7 +24,7 @@ class NodeIndex:
 
     left: Labels
     right: Labels | None = None
-    columns: dict[str, str] = field(default_factory=dict)
+    columns: dict[str, str] = field(default_factory=dict, kw_only=True)
     """By role, the names of the user's columns, so that a later table is read alike."""
 
     def __len__(self) -> int:

@@ -198,7 +198,7 @@ def _graph_parts(graph: Graph, arrays: dict[str, Array]) -> dict[str, Any]:
 def _graph(parts: dict[str, Any], arrays: dict[str, Array]) -> Graph:
     labels = {name: _labels(_column(spec, arrays)) for name, spec in parts["labels"].items()}
     columns = {role: str(name) for role, name in parts.get("columns", {}).items()}
-    index = NodeIndex(labels["left"], labels.get("right"), columns)
+    index = NodeIndex(labels["left"], labels.get("right"), columns=columns)
     relations = labels.get("relations")
     directed, n = bool(parts["directed"]), len(index)
     _require(not directed or index.right is None, "a bipartite graph is directed")

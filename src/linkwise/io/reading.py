@@ -16,6 +16,7 @@ from linkwise.graph import Graph
 from linkwise.graph.edge_table import EdgeTable
 from linkwise.graph.ends import doubt_about_sides
 from linkwise.graph.labels import MISSING, Labels, as_text
+from linkwise.graph.node_table import with_side
 from linkwise.graph.nodes import NodeIndex, Side
 from linkwise.graph.roles import Asked, Column, as_before, plain
 from linkwise.graph.values import RowError, Spelling
@@ -117,6 +118,7 @@ def read_described(path: FilePath | Source, **keywords: Any) -> Reading:
     listed = None
     if isinstance(keywords.get("nodes"), str | PathLike):
         listed = _node_file(keywords["nodes"], edges, source)
+        listed = with_side(listed, edges, bool(keywords.get("bipartite")))
     if edges.nodes is None and source.container != "parquet":
         labels = [edges.columns["source"], edges.columns["target"]]
         labels = as_labels(*labels, *([] if listed is None else [as_text(listed.to_series(0))]))

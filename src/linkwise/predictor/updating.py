@@ -82,7 +82,7 @@ def joined(old: Graph, new: Graph) -> Graph:
         right, old_right, new_right = _union(old.index.right, new.index.right)
         old_at = np.concatenate([old_at, old_right + len(left)])
         new_at = np.concatenate([new_at, new_right + len(left)])
-    index = NodeIndex(left, right, old.index.columns)
+    index = NodeIndex(left, right, columns=old.index.columns)
 
     relations, before, added = _same_columns(old, new)
     records = (_moved(before, old_at) + _moved(added, new_at)).sorted(old.directed)
