@@ -207,3 +207,11 @@ def test_files_beside_the_graph_share_its_encoding_or_are_utf8(cli, file, encodi
     assert "Эд,Глеб" in cli("predict", *graph, "--among", names).out
     assert "Глеб,Эд" in cli("predict", *graph, "--for-each", names).out
     assert "1 test link given.\n" in cli("evaluate", *graph, "--test", pairs).err
+
+
+def test_score_says_which_pairs_the_method_has_seen(cli, file):
+    def note(pairs):
+        return cli("score", file(EDGES), file(pairs, "pairs.csv"), "-m", "jaccard").err
+
+    assert "Links already: 1 of 2 pairs" in note("a,c\nc,b\n")
+    assert "already" not in note("a,c\n")

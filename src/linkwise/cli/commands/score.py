@@ -2,7 +2,9 @@ from pathlib import Path
 
 import click
 
+from linkwise import progress
 from linkwise.cli import options
+from linkwise.text import count
 
 
 @click.command("score")
@@ -47,3 +49,8 @@ def command(
         asked = asked.select("source", "target")
         scores = model.score(asked, **keywords)
     emit(asked.with_columns(score=scores), output, network)
+    if linked := int(network.adjacency("out").contains(*network.index.locate_pairs(asked)).sum()):
+        progress.note(
+            f"Links already: {linked:,} of {count(len(asked), 'pair')}. The method has seen them, so "
+            "their scores are no test of it; 'linkwise audit' scores links as if absent."
+        )
