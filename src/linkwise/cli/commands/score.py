@@ -51,6 +51,6 @@ def command(
     emit(asked.with_columns(score=scores), output, network)
     if linked := int(network.adjacency("out").contains(*network.index.locate_pairs(asked)).sum()):
         progress.note(
-            f"Links already: {linked:,} of {count(len(asked), 'pair')}. The method has seen them, so "
-            "their scores are no test of it; 'linkwise audit' scores links as if absent."
+            f"Links already: {linked:,} of {count(len(asked), 'pair')}. The method has seen them, "
+            "so their scores are no test of it; 'linkwise audit' scores links as if absent."
         )
