@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from linkwise.errors import InputError
-from linkwise.graph.roles import assign_roles, recognised
+from linkwise.graph.roles import as_before, assign_roles, recognised
 from linkwise.text import shortened
 
 
@@ -54,6 +54,20 @@ def as_columns(data: Any) -> dict[str, Any]:
     return {str(number): column for number, column in enumerate(columns, 1)}
 
 
+def under_header(data: Any) -> Any:
+    """Plain rows, keyed by the names in the first. A frame stays as it is."""
+    if is_frame(data):
+        return data
+    columns = as_columns(data)
+    if "1" not in columns or not len(columns["1"]):
+        raise InputError("header=True is for rows whose first holds the names. Drop it.")
+    names = [str(column[0]) for column in columns.values()]
+    if len(set(names)) < len(names):
+        raise InputError(f"The header repeats a column name: {shortened(names)}.")
+    rows = zip(*(column[1:] for column in columns.values()), strict=True)
+    return [dict(zip(names, row, strict=True)) for row in rows]
+
+
 def by_key(rows: Sequence[Mapping[Any, Any]]) -> dict[Any, list[Any]]:
     """Columns from one mapping per row, with ``None`` where a row lacks a key."""
     keys = dict.fromkeys(key for row in rows for key in row)
@@ -79,10 +93,10 @@ def from_pandas(column: Any) -> Any:
     return np.where(column.isna(), None, column.to_numpy(dtype=object))
 
 
-def pair_columns(pairs: Any) -> tuple[Any, Any]:
-    """The two columns of labels in anything that holds pairs."""
+def pair_columns(pairs: Any, before: Mapping[str, str]) -> tuple[Any, Any]:
+    """The two columns of labels in anything that holds pairs. See :func:`as_before`."""
     if isinstance(pairs, np.ndarray) and pairs.ndim == 2 and pairs.shape[1] != 2:
         raise InputError(f"An array of pairs has two columns, but its shape is {pairs.shape}.")
     columns = as_columns(pairs)
-    roles = assign_roles(list(columns), {})
+    roles = assign_roles(list(columns), as_before(list(columns), before))
     return columns[roles["source"]], columns[roles["target"]]

@@ -12,13 +12,14 @@ from linkwise.arrays import Array, Flags, Nodes, Offsets, offsets, run_starts
 from linkwise.errors import InputError, OptionError
 from linkwise.graph import build, export
 from linkwise.graph.adjacency import Adjacency
+from linkwise.graph.columns import under_header
 from linkwise.graph.convert import edge_table
 from linkwise.graph.ends import doubt_about_sides
 from linkwise.graph.labels import MISSING, Labels, as_series
-from linkwise.graph.node_table import node_table
+from linkwise.graph.node_table import node_table, with_side
 from linkwise.graph.nodes import NodeIndex
 from linkwise.graph.records import Links, Records
-from linkwise.graph.roles import Column
+from linkwise.graph.roles import Column, remembered
 from linkwise.text import count
 
 Direction = Literal["both", "out", "in"]
@@ -36,6 +37,7 @@ class Graph:
         source, target, weight, time, relation: Columns, by name or by number from 1. Columns
             with these names, and their usual synonyms, are found without being named; ``False``
             leaves such a column out.
+        header: Whether the first of plain rows names the columns. A frame has its own names.
         nodes: Labels, or a frame of labels and attributes. It may add nodes without links.
         features: A matrix with a row per node, in the order of ``nodes``, else in the order in
             which ``data`` lists its nodes, else in that of ``labels``.
@@ -74,6 +76,7 @@ class Graph:
         weight: Column | None = None,
         time: Column | None = None,
         relation: Column | None = None,
+        header: bool | None = None,
         nodes: Any = None,
         features: Any = None,
         unknown: Any = None,
@@ -81,7 +84,7 @@ class Graph:
     ) -> None:
         asked = {"source": source, "target": target}
         asked |= {"weight": weight, "time": time, "relation": relation}
-        table = edge_table(data, asked, bipartite)
+        table = edge_table(under_header(data) if header else data, asked, bipartite)
         bipartite = bipartite or table.bipartite
         if bipartite and directed:
             raise OptionError("A bipartite link always joins left to right: drop 'directed'.")
@@ -92,9 +95,10 @@ class Graph:
         if nodes is None and features is not None and table.numbered:
             nodes = range(np.shape(features)[0])
         listings = [] if table.nodes is None else [table.nodes]
-        listings += [] if nodes is None else [node_table(nodes, table)]
+        listings += [] if nodes is None else [with_side(node_table(nodes, table), table, bipartite)]
 
-        self.index, sources, targets, listed = build.index_nodes(table, listings, bipartite)
+        index, sources, targets, listed = build.index_nodes(table, listings, bipartite)
+        self.index = NodeIndex(index.left, index.right, columns=remembered(table.names))
         records, self.relations = build.make_records(table, sources, targets)
         if self.directed and table.mutual is not None:
             records = records.with_reversed(table.mutual)

@@ -16,8 +16,9 @@ from linkwise.graph import Graph
 from linkwise.graph.edge_table import EdgeTable
 from linkwise.graph.ends import doubt_about_sides
 from linkwise.graph.labels import MISSING, Labels, as_text
+from linkwise.graph.node_table import with_side
 from linkwise.graph.nodes import NodeIndex, Side
-from linkwise.graph.roles import Asked, Column, plain
+from linkwise.graph.roles import Asked, Column, as_before, plain
 from linkwise.graph.values import RowError, Spelling
 from linkwise.io import edge_lists, matrices, node_lists
 from linkwise.io.cells import as_labels, doubt_about
@@ -117,6 +118,7 @@ def read_described(path: FilePath | Source, **keywords: Any) -> Reading:
     listed = None
     if isinstance(keywords.get("nodes"), str | PathLike):
         listed = _node_file(keywords["nodes"], edges, source)
+        listed = with_side(listed, edges, bool(keywords.get("bipartite")))
     if edges.nodes is None and source.container != "parquet":
         labels = [edges.columns["source"], edges.columns["target"]]
         labels = as_labels(*labels, *([] if listed is None else [as_text(listed.to_series(0))]))
@@ -130,8 +132,9 @@ def read_described(path: FilePath | Source, **keywords: Any) -> Reading:
     graph = Graph(edges, **{k: v for k, v in keywords.items() if k not in files})
     if files.keys() - {"unknown", "non_links"}:
         raise OptionError("Only nodes, unknown and non_links may be files.")
-    for name, pairs in files.items():
-        graph = graph.replace(**{name: graph.unlinked_pairs(read_pairs(pairs, graph), name)})
+    for name, file in files.items():
+        pairs = read_pairs(source.options.beside(file), graph)
+        graph = graph.replace(**{name: graph.unlinked_pairs(pairs, name)})
     for side in (graph.index.left, graph.index.right):
         if side is not None and (doubt := doubt_about(side.series)):
             source.note(f"{doubt} They are separate nodes.")
@@ -142,23 +145,21 @@ def read_described(path: FilePath | Source, **keywords: Any) -> Reading:
     return Reading(graph, {"format": source.facts["format"]} | source.facts)
 
 
-def read_pairs(path: FilePath, graph: Graph, relations: bool = False) -> pl.DataFrame:
+def read_pairs(path: FilePath | Source, graph: Graph, relations: bool = False) -> pl.DataFrame:
     """The pairs in a file, as labels of ``graph``: source, target.
 
     ``relations`` adds the file's column of relations as text, if it has one.
     """
-    table = read_pair_table(path, graph)
-    roles = edge_lists.link_roles(table, {})
+    table, roles = read_pair_table(path, graph)
     columns = _ends(table, roles, graph)
     if relations and "relation" in roles:
         columns["relation"] = as_text(table.column(roles["relation"], "relation"))
     return pl.DataFrame(columns)
 
 
-def read_pair_attributes(path: FilePath, graph: Graph) -> pl.DataFrame:
+def read_pair_attributes(path: FilePath | Source, graph: Graph) -> pl.DataFrame:
     """The pairs in a file, as :func:`read_pairs` gives them, and its other columns as numbers."""
-    table = read_pair_table(path, graph)
-    roles = edge_lists.link_roles(table, {})
+    table, roles = read_pair_table(path, graph)
     names = [name for name in table.frame.columns if name not in (roles["source"], roles["target"])]
     if not names or table.frame.is_empty():
         raise table.source.error("pair attributes need two columns of nodes, then some of numbers.")
@@ -166,16 +167,29 @@ def read_pair_attributes(path: FilePath, graph: Graph) -> pl.DataFrame:
     return pl.DataFrame(_ends(table, roles, graph) | numbers)
 
 
-def read_pair_table(path: FilePath | Source, graph: Graph) -> Table:
-    """The cells of a file of pairs. The graph's labels tell a header from data."""
+def read_pair_table(
+    path: FilePath | Source, graph: Graph, ends: Asked | None = None
+) -> tuple[Table, dict[str, str]]:
+    """The cells of a file of pairs, and the column for each role.
+
+    The graph's labels tell a header from data. Columns that are named as in the graph's table play
+    the same roles; failing that, those of ``ends`` that the file can have.
+    """
     sides = [side for side in (graph.index.left, graph.index.right) if side is not None]
-    return read_table(path, Expected(known=_among(sides)))
+    expected, before = Expected(known=_among(sides)), graph.index.columns
+    if not expected.count_known(list(before.values())):
+        expected = dataclasses.replace(expected, asked=before)
+    table = read_table(path, expected)
+    names, given = table.frame.columns, {k: str(v) for k, v in (ends or {}).items() if v}
+    numbers = {end: column for end, column in given.items() if column.isdecimal()}
+    asked = numbers | as_before(names, given) | as_before(names, before)
+    return table, edge_lists.link_roles(table, asked)
 
 
-def read_nodes(path: FilePath, graph: Graph, side: Side) -> pl.Series:
+def read_nodes(path: FilePath | Source, graph: Graph, side: Side) -> pl.Series:
     """The nodes in a file, as labels of ``graph``."""
     expected = Expected(nodes=True, known=_among([graph.index.side(side)[0]]))
-    table = read_table(path, expected)
+    table = node_lists.one_a_row(read_table(path, expected), expected)
     return _located(table, node_lists.label_column(table, expected), graph.index, side)
 
 
@@ -240,10 +254,7 @@ def _node_file(path: FilePath, edges: EdgeTable, main: Source) -> pl.DataFrame:
     columns = columns if edges.nodes is None else [edges.nodes.to_series(0)]
     known = _among([Labels.factorize(columns)[0]])
     expected = Expected(nodes=True, known=known, adds_nodes=True)
-    options = dataclasses.replace(
-        main.options, header=None, format=None, separator=None, sheet=None
-    )
-    source = Source(path, options, "nodes")
+    source = main.options.beside(path, "nodes")
     frame = node_lists.node_frame(read_table(source, expected), expected)
     main.skipped.update({f"node file's {what}": n for what, n in source.skipped.items()})
     return frame

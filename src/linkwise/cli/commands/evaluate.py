@@ -8,7 +8,7 @@ from linkwise import progress
 from linkwise.cli import options
 from linkwise.cli.protocol_options import ProtocolChoice, from_recipe, protocol_options
 from linkwise.errors import OptionError, UnsupportedError
-from linkwise.io import TABLE_ENDINGS
+from linkwise.io import PAGE_ENDINGS, TABLE_ENDINGS
 
 if TYPE_CHECKING:
     from linkwise.evaluation.result import Evaluation
@@ -36,6 +36,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 )
 @options.missing_option
 @options.effort_option
+@options.pair_attributes_option
 @click.option(
     "--search",
     metavar="[METHOD.]NAME=A,B,C",
@@ -65,6 +66,7 @@ def command(
     params: tuple[str, ...],
     missing: str | None,
     effort: str | None,
+    pair_attributes: str | None,
     search: tuple[str, ...],
     scores: tuple[str, ...],
     report: Path | None,
@@ -81,6 +83,7 @@ def command(
     from linkwise.evaluation.defaults import default_methods
     from linkwise.evaluation.entrants import built_in_names
     from linkwise.evaluation.running import evaluate, planned
+    from linkwise.io.reading import read_pair_attributes
 
     if Path(graph.path).is_dir():
         graph, protocol = from_recipe(graph, protocol)
@@ -95,6 +98,9 @@ def command(
     params += tuple(f"auto.{name}={value}" for name, value in shortcuts.items())
 
     network = graph.read().graph
+    if pair_attributes is not None:
+        file = graph.options.beside(pair_attributes)
+        settings["pair_attributes"] = read_pair_attributes(file, network)
     names = names or default_methods(network, plan)
     stems = [Path(file).name.partition(".")[0] for file in scores]
     distinct = len({*stems, *names}) == len(stems) + len(names)
@@ -130,7 +136,7 @@ def _check_destinations(report: Path | None, tables: list[Path | None], names: l
     inputs = click.get_current_context().meta["inputs"] + [
         name.rpartition(":")[0] for name in names
     ]
-    outputs = [(report, (".html", ".htm")), *((path, TABLE_ENDINGS) for path in tables)]
+    outputs = [(report, PAGE_ENDINGS), *((path, TABLE_ENDINGS) for path in tables)]
     for path, endings in outputs:
         if path is not None:
             check_destination(path, list(filter(None, inputs)), endings)

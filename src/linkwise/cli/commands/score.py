@@ -2,7 +2,9 @@ from pathlib import Path
 
 import click
 
+from linkwise import progress
 from linkwise.cli import options
+from linkwise.text import count
 
 
 @click.command("score")
@@ -31,9 +33,8 @@ def command(
 
     network, fit = choice.open(graph, check=occasion.check)
     keywords = occasion.keywords(network)
-    asked = read_pairs(
-        pairs, network, relations=network.relations is not None and not occasion.of_relation
-    )
+    by_row = network.relations is not None and not occasion.of_relation
+    asked = read_pairs(graph.options.beside(pairs), network, relations=by_row)
     texts = dict.fromkeys(asked.to_dict().get("relation", ()))
     relations = {text: options.relation_of(network, text) for text in texts}
     model = fit()
@@ -48,3 +49,8 @@ def command(
         asked = asked.select("source", "target")
         scores = model.score(asked, **keywords)
     emit(asked.with_columns(score=scores), output, network)
+    if linked := int(network.adjacency("out").contains(*network.index.locate_pairs(asked)).sum()):
+        progress.note(
+            f"Links already: {linked:,} of {count(len(asked), 'pair')}. The method has seen them, "
+            "so their scores are no test of it; 'linkwise audit' scores links as if absent."
+        )
