@@ -11,6 +11,9 @@ STRAIGHT = np.zeros(4)
 _NEWTON_STEPS = 25
 _USUAL_BEND, _FIRMNESS = np.array([0, 0, 0.4]), 4.0
 """Learners stop short of the highest odds, where labels tell little. This prior makes up for it."""
+_FORECAST_KNEE, _FORECAST_FIRMNESS, _FADING = 0.9, 30.0, 0.25
+"""The best odds of a forecast rest on bursts of activity, which held-out pairs of the same periods
+share but the future does not. So above this quantile of the links, this much of the slope goes."""
 _LEAST_SLOPE = 0.05
 
 
@@ -20,16 +23,16 @@ def bent(log_odds: Floats, bend: Floats) -> Floats:
 
 
 def calibration(examples: Examples, log_odds: Floats) -> Floats:
-    """The bend under which the labels are likeliest.
-
-    The knee is at even odds. A forecast seldom gets there, so its knee is at the median link.
-    """
-    centre = np.median(log_odds[examples.labels]) if examples.labels.any() else 0.0
-    knee, usual = (0.0, _USUAL_BEND) if examples.labelled < 1 else (centre, 0 * _USUAL_BEND)
+    """The bend under which the labels are likeliest. But for a forecast, its knee is even odds."""
+    links = log_odds[examples.labels] if examples.labels.any() else np.zeros(1)
+    centre, knee, usual, firmness, fading = np.median(links), 0.0, _USUAL_BEND, _FIRMNESS, 0.0
+    if examples.labelled == 1:
+        knee, usual = float(np.quantile(links, _FORECAST_KNEE)), np.zeros(3)
+        firmness, fading = _FORECAST_FIRMNESS, _FADING
     above = np.logaddexp(0, log_odds - knee)
     terms = np.column_stack([np.ones(len(log_odds)), log_odds - centre, above])
-    shift, slope, top = _fitted(examples, log_odds, terms, usual, _FIRMNESS)
-    slope = max(slope, _LEAST_SLOPE - 1)
+    shift, slope, top = _fitted(examples, log_odds, terms, usual, firmness)
+    slope, top = max(slope, _LEAST_SLOPE - 1), top - fading
     return np.array([shift - slope * centre, slope, max(top, _LEAST_SLOPE - 1 - slope), knee])
 
 
