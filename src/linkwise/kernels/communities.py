@@ -7,9 +7,11 @@ from linkwise import threads
 from linkwise.arrays import Flags, Floats, Nodes, Offsets
 from linkwise.compiling import kernel
 from linkwise.graph import Adjacency
+from linkwise.kernels.prefetch import prefetch
 
 _MOST_PASSES = 20
 _NODES_PER_CHUNK = 1 << 16
+_AHEAD = 3
 
 
 def louvain(lists: Adjacency, rng: np.random.Generator) -> Nodes:
@@ -57,13 +59,26 @@ def _move_nodes(
     stale: Flags, community: Nodes, volume: Floats, pull: Floats,
 ) -> None:  # fmt: skip
     """Move each node whose neighbourhood changed to where it adds the most modularity."""
-    for node in order:
+    for i in range(len(order)):
+        if i + 3 * _AHEAD < len(order):
+            prefetch(indptr, order[i + 3 * _AHEAD])
+            soon, later = order[i + _AHEAD], order[i + 2 * _AHEAD]
+            if stale[later]:
+                prefetch(indices, indptr[later])
+                prefetch(values, indptr[later])
+                prefetch(strength, later)
+                prefetch(community, later)
+            if stale[soon]:
+                for j in range(indptr[soon], indptr[soon + 1]):
+                    prefetch(community, indices[j])
+        node = order[i]
         if not stale[node]:
             continue
         stale[node] = False
         start, stop, home = indptr[node], indptr[node + 1], community[node]
         for j in range(start, stop):
             if indices[j] != node:
+                prefetch(volume, community[indices[j]])
                 pull[community[indices[j]]] += values[j]
         volume[home] -= strength[node]
         share = strength[node] / total

@@ -98,7 +98,7 @@ class Features:
         self.reasons: list[str] = []
         self.add(self._guide_blocks() + blocks)
         self._by_model = [self.names.index(name) for name in _MODEL_FEATURES]
-        self._layout_cost = 3.0 * (lists.to_scipy(np.float32) @ lists.degree + plan.width)
+        self._layout_cost = 10.0 * (lists.to_scipy(np.float32) @ lists.degree + plan.width)
         self._uses = Scratch(lambda: np.zeros(n, np.int64))
 
     def add(self, blocks: list[Block]) -> None:

@@ -63,6 +63,7 @@ _COMMON, _ADAMIC, _RESOURCE, _CLUSTERED, _CLOSURE, _PATHS, _THREE, _L3 = range(8
 _NEIGHBOR_LIKENESS = 3
 """The column of ``_Layout.signature`` after the walk's own."""
 _NODES_IN_CACHE = 50_000
+_AHEAD = 3
 
 
 class _Structure(NamedTuple):
@@ -84,12 +85,17 @@ class _Layout(NamedTuple):
     likeness: Singles
     """By slot, the cosine between the node's neighbours and the owner's."""
     signature: Singles
+    marks: Array
+    """A bit for each node with a slot. Unlike the slots, these stay in the processor's cache."""
+    marked: Offsets
+    """Room for the entries of one list that are marked."""
 
     @classmethod
     def room(cls, n: int) -> "_Layout":
         slots, met = np.zeros((2, n + 2), np.int32)
         singles = np.zeros(n + 1, np.float32), np.zeros((n + 1, 4), np.float32)
-        return cls(slots, met, np.zeros((n + 1, 8)), *singles)
+        marks, marked = np.zeros(n // 64 + 1, np.uint64), np.empty(n + 1, np.int64)
+        return cls(slots, met, np.zeros((n + 1, 8)), *singles, marks, marked)
 
 
 def structure(
@@ -173,8 +179,13 @@ def _meet(node: int, met: int, layout: _Layout) -> tuple[int, int]:
 @kernel
 def _lay_out(graph: _Structure, nodes: Profiles, owner: int, layout: _Layout) -> int:
     met, gains, weights = i64(0), layout.gains, graph.weights
-    for entry in range(graph.indptr[owner], graph.indptr[owner + 1]):
-        near = u32(graph.indices[entry])
+    first, last = graph.indptr[owner], graph.indptr[owner + 1] - 1
+    for entry in range(first, last + 1):
+        near, later = u32(graph.indices[entry]), i64(graph.indices[min(entry + 2 * _AHEAD, last)])
+        prefetch(graph.indptr, later)
+        prefetch(weights, later * weights.shape[1])
+        prefetch(nodes.statistics, later * nodes.statistics.shape[1])
+        prefetch(graph.indices, graph.indptr[graph.indices[min(entry + _AHEAD, last)]])
         start, stop = graph.indptr[near], graph.indptr[near + 1]
         inverse, inverse_root = weights[near, _INVERSE], weights[near, _INVERSE_ROOT]
         slot, met = _meet(near, met, layout)
@@ -184,6 +195,7 @@ def _lay_out(graph: _Structure, nodes: Profiles, owner: int, layout: _Layout) ->
         gains[slot, _CLOSURE] = nodes.closure[entry]
         layout.signature[slot, _NEIGHBOR_LIKENESS] = weights[near, _LIKENESS]
         for j in range(u64(start), u64(stop if stop - start <= HUB_DEGREE else start)):
+            prefetch(weights, i64(graph.indices[j]) * weights.shape[1])
             slot, met = _meet(graph.indices[j], met, layout)
             gains[slot, _PATHS] += 1
             gains[slot, _THREE] += inverse
@@ -195,11 +207,14 @@ def _lay_out(graph: _Structure, nodes: Profiles, owner: int, layout: _Layout) ->
         gains[slot, _THREE] *= counted * weights[far, _INVERSE]
         gains[slot, _L3] *= counted * weights[far, _INVERSE_ROOT]
     for j in range(nodes.lengths[owner]):
-        node = nodes.nodes[owner, j]
-        slot, met = _meet(node, met, layout)
-        layout.likeness[slot] = nodes.mass[owner, j, TWO] * weights[node, _LIKENESS]
+        reached = nodes.nodes[owner, j]
+        slot, met = _meet(reached, met, layout)
+        layout.likeness[slot] = nodes.mass[owner, j, TWO] * weights[reached, _LIKENESS]
         for column in range(3):
             layout.signature[slot, column] = nodes.mass[owner, j, column]
+    for slot in range(u64(1), u64(met + 1)):
+        node = u64(layout.met[slot])
+        layout.marks[node >> u64(6)] |= u64(1) << (node & u64(63))
     return met
 
 
@@ -207,6 +222,7 @@ def _lay_out(graph: _Structure, nodes: Profiles, owner: int, layout: _Layout) ->
 def _clear(met: int, layout: _Layout) -> None:
     for slot in range(u64(1), u64(met + 1)):
         layout.slots[u32(layout.met[slot])] = layout.likeness[slot] = 0
+        layout.marks[u64(layout.met[slot]) >> u64(6)] = 0
         for column in range(8):
             layout.gains[slot, column] = 0
         for column in range(4):
@@ -236,17 +252,20 @@ def _short_paths(
     """``end`` is 0 if the owner is the pair's first end, and 1 if it is the second."""
     common = adamic = resource = clustered = paths = l3 = three = likest = squares = 0.0
     closure = own_closure = its_closure = 0.0
-    gains = layout.gains
+    gains, count = layout.gains, u64(0)
     for j in range(u64(graph.indptr[other]), u64(graph.indptr[other + 1])):
+        node, layout.marked[count] = u64(u32(graph.indices[j])), j
+        count += (layout.marks[node >> u64(6)] >> (node & u64(63))) & u64(1)
+    for i in range(count):
+        j = u64(layout.marked[i])
         slot = u32(layout.slots[u32(graph.indices[j])])
-        if gains[slot, _COMMON]:
-            common += 1
-            adamic += gains[slot, _ADAMIC]
-            resource += gains[slot, _RESOURCE]
-            clustered += gains[slot, _CLUSTERED]
-            closure += gains[slot, _CLOSURE] * nodes.closure[j]
-            own_closure += gains[slot, _CLOSURE]
-            its_closure += nodes.closure[j]
+        common += gains[slot, _COMMON]
+        adamic += gains[slot, _ADAMIC]
+        resource += gains[slot, _RESOURCE]
+        clustered += gains[slot, _CLUSTERED]
+        closure += gains[slot, _CLOSURE] * nodes.closure[j]
+        own_closure += gains[slot, _CLOSURE]
+        its_closure += gains[slot, _COMMON] * nodes.closure[j]
         paths += gains[slot, _PATHS]
         three += gains[slot, _THREE]
         l3 += gains[slot, _L3]
