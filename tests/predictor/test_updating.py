@@ -99,3 +99,11 @@ def test_a_fit_that_does_not_carry_over_is_refused():
 
     with pytest.raises(lw.UnsupportedError, match="Fit it again"):
         Learned().fit(pairs("a-b")).update(pairs("b-c"))
+
+
+def test_the_weights_of_plain_rows_are_not_dropped():
+    model = lw.fit(lw.Graph([("a", "b", 2.0), ("b", "c", 3.0)], weight=3), "jaccard")
+    rows = [("a", "d", 0.4)]
+    with pytest.raises(lw.InputError, match="weight=3"):
+        model.update(rows)
+    assert 0.4 in model.update(lw.Graph(rows, weight=3)).graph.links.weight

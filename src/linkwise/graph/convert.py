@@ -80,7 +80,7 @@ def _from_columns(data: Any, asked: Asked, bipartite: bool, before: Mapping[str,
     else:
         roles = assign_roles(names, asked)
     found = {role: role_column(columns[name], role) for role, name in roles.items()}
-    return EdgeTable(found, names=roles)
+    return EdgeTable(found, names=roles, unnamed=(len(names) - len(roles)) * (names[0] == "1"))
 
 
 def _is_labelled_matrix(frame: Any, bipartite: bool) -> bool:

@@ -38,6 +38,8 @@ class EdgeTable:
     """Whether the labels are the row numbers of any feature matrix."""
     names: dict[str, str] = field(default_factory=dict)
     """What the source calls each role."""
+    unnamed: int = 0
+    """How many columns of plain rows were given no role."""
 
 
 def role_column(values: Any, role: str, spelling: Spelling = UNKNOWN) -> pl.Series:

@@ -41,6 +41,11 @@ def _read_like(graph: Graph, links: Any) -> Graph:
     columns = graph.index.columns
     if not isinstance(links, Graph):
         table = edge_table(links, {}, graph.bipartite, columns)
+        if table.unnamed and (graph.weighted or graph.timed):
+            raise InputError(
+                "The new rows do not say which entry is a weight or a time. Name it, as in "
+                "lw.Graph(rows, weight=3), or pass a frame."
+            )
         directed = None if graph.bipartite else graph.directed
         return Graph(table, directed=directed, bipartite=graph.bipartite)
     theirs = links.index.columns

@@ -5,6 +5,7 @@ from scipy.special import expit
 
 import linkwise as lw
 from linkwise.families.learned import _network
+from linkwise.families.learned._checking import bent, calibration
 from linkwise.families.learned._efforts import effort_for
 from linkwise.families.learned._examples import Examples
 from linkwise.families.learned._learning import _thinned
@@ -79,3 +80,13 @@ def test_the_networks_contributions_add_up(trained):
     base, moved = network.contributions(rows[:200])
     np.testing.assert_allclose(base + moved.sum(axis=1), network.predict(rows[:200]), atol=1e-9)
     assert not moved[:, 3].any()
+
+
+def test_a_forecast_corrects_its_usual_odds_and_tempers_its_highest():
+    rng, n = np.random.default_rng(0), 200_000
+    truth = rng.normal(-5, 2, n)
+    labels = rng.random(n) < expit(truth)
+    bend = calibration(Examples(np.empty((n, 0)), labels, np.ones(n), np.zeros(n), 1.0), truth + 1)
+    usual, highest = bent(np.array([-5.0, 4.0]) + 1, bend)
+    assert usual == pytest.approx(-5, abs=0.15)
+    assert 2.5 < highest < 3.7
