@@ -148,8 +148,8 @@ def test_the_ends_of_an_object_are_found_as_in_a_file(data):
 
 
 def test_doubtful_columns_of_a_frame_are_not_guessed_in_silence(capsys):
-    with pytest.raises(lw.InputError, match="'year' and 'a', or 'a' and 'b'"):
-        lw.Graph(pd.DataFrame({"year": [2001, 2001, 2003]} | TRIANGLE))
+    with pytest.raises(lw.InputError, match="'wave' and 'a', or 'a' and 'b'"):
+        lw.Graph(pd.DataFrame({"wave": [2001, 2001, 2003]} | TRIANGLE))
     lw.Graph([("a", "b", 2.0), ("b", "c", 3.0)])
     assert "column 3 is not used" in capsys.readouterr().err
 

@@ -54,3 +54,36 @@ def test_an_export_of_orders_is_not_read_as_links_from_orders_to_dates(file, bip
 
 def test_ends_that_share_names_are_not_doubted_for_a_third_column(file):
     assert lw.read(file("author,coauthor,paper\na,b,p\nb,c,q\n")).labels == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize(
+    ("text", "doubt"),
+    [
+        ("x,y,Valid From,Valid To\na,b,2024-01-13,2024-02-13\n", "'Valid From', which holds dates"),
+        ("From,To,x,y\n13.01.2024,14.01.2024,a,b\n", "'From', which holds dates"),
+        ("created,x,y\n2024-01-13 10:00:00,a,b\n", "'created', which holds dates"),
+        ("id,x,y\n1,7,8\n2,7,9\n4,8,9\n", "or 'x' and 'y', which follow what may be row numbers"),
+    ],
+)
+def test_dates_and_row_numbers_do_not_become_nodes_unasked(file, text, doubt):
+    path = file(text)
+    frames = [pl.read_csv(path, try_parse_dates=typed) for typed in (False, True)]
+    for make, data in ((lw.read, path), *((lw.Graph, frame) for frame in frames)):
+        with pytest.raises(lw.InputError, match=doubt):
+            make(data)
+        assert make(data, source="x", target="y").n_edges == text.count("\n") - 1
+
+
+@pytest.mark.parametrize(
+    ("text", "labels"),
+    [
+        ("year,x,y\n2020,4,8\n2021,8,9\n", [4, 8, 9]),
+        ("id,parent,kind\n1,2,leaf\n2,3,stem\n", [1, 2, 3]),
+        ("from,to,note\n50-78-2,58-08-2,x\n", ["50-78-2", "58-08-2"]),
+        ("source,target,score\nAl,2024-01-13,1\n", ["2024-01-13", "Al"]),
+        ("who,day\nAl,2024-01-13\n", ["2024-01-13", "Al"]),
+        ("SUID,INTERACTION,SHARED NAME\n7,pp,a (pp) b\n", ["a", "b"]),
+    ],
+)
+def test_ends_that_are_plain_need_no_word(file, text, labels):
+    assert lw.read(file(text), header=True).labels == labels

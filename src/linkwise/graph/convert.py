@@ -80,6 +80,8 @@ def _from_columns(data: Any, asked: Asked, bipartite: bool, before: Mapping[str,
     else:
         roles = assign_roles(names, asked)
     found = {role: role_column(columns[name], role) for role, name in roles.items()}
+    labels = {roles[end]: found[end][: ends.SAMPLE] for end in ("source", "target")}
+    ends.refuse_dates(names, roles, asked, lambda name: as_text(labels[name]))
     return EdgeTable(found, names=roles, unnamed=(len(names) - len(roles)) * (names[0] == "1"))
 
 

@@ -2,14 +2,14 @@
 
 import itertools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import polars as pl
 
 from linkwise.errors import InputError
 from linkwise.graph.edge_table import EdgeTable
 from linkwise.graph.roles import EXTRA_ROLES, Asked, assign_roles, named_roles, plain
-from linkwise.graph.values import looks_like_value
+from linkwise.graph.values import is_date, looks_like_value
 
 SAMPLE = 200
 """How many rows are looked at."""
@@ -19,7 +19,10 @@ Header = Sequence[str | None] | None
 _MOST_COMPARED = 8
 _MOST_NAMED = 30
 _FEWEST_TELLING_ROWS = 30
-_DATE_NAME = re.compile(r"(?i:[\W_](date|time|timestamp))$|[a-z](Date|Time|Timestamp)$")
+_DATE_NAME = re.compile(
+    r"(?i:(^|[\W_])(date|time|timestamp|year))$|[a-z](Date|Time|Timestamp|Year)$"
+)
+_ROW_NAMES = ("id", "no", "row", "#", "edgeid", "linkid")
 _RELATIONS = ("type", "kind", "interaction", "predicate", "relationship", "rel")
 _NODE_KINDS = (
     "user customer client member person student reader buyer author actor patient player",
@@ -40,7 +43,7 @@ def link_roles(sample: pl.DataFrame, header: Header, asked: Asked) -> dict[str, 
     if header and sample.width > 2:
         name, rows = plain(header[0] or ""), sample.to_series(0).cast(pl.Int64, strict=False)
         names_beside = not any(looks_like_value(str(cell)) for cell in sample.to_series(1))
-        counts = name in ("id", "no", "row", "#") and (rows.diff() == 1).sum() == len(rows) - 1
+        counts = name in _ROW_NAMES and (rows.diff() == 1).sum() == len(rows) - 1
         spare = sample.width - len(named_roles(sample.columns, asked)) > 2
         if (counts and names_beside) or (name == "index" and spare and rows.is_unique().all()):
             last.append(sample.columns[0])
@@ -68,6 +71,10 @@ def other_ends(
         for first, second in itertools.combinations(free.columns[:_MOST_NAMED], 2):
             if _two_kinds(first, second):
                 raise _doubt(roles, first, second, "sound like two kinds of node")
+    third = next((name for name in names if name not in (source, target)), None)
+    keyed = plain(source) in _ROW_NAMES and cells[source].is_unique().all()
+    if keyed and third and all(map(str.isdecimal, names[source] | names[target] | names[third])):
+        raise _doubt(roles, target, third, "follow what may be row numbers")
     if common or bipartite:
         return {}
     for first, second in itertools.combinations(names, 2):
@@ -79,6 +86,22 @@ def other_ends(
             return {"source": first, "target": second}  # as in 'Ann knows Bob'
         raise _doubt(roles, first, second, "share names")
     return {}
+
+
+def refuse_dates(
+    names: Sequence[str], roles: Mapping[str, str], asked: Asked, texts: Callable[[str], pl.Series]
+) -> None:
+    """Dates are ends only by the user's word, or for want of other columns."""
+    for end in ("source", "target") if len(names) > len(roles) else ():
+        if asked.get(end) is not None or plain(roles[end]) == end:
+            continue
+        cells = texts(roles[end]).drop_nulls()
+        spelled = (looks_like_value(cell) and not cell.isdecimal() for cell in cells)
+        if len(cells) and all(spelled) and is_date(cells).all():
+            raise InputError(
+                f"the {end} would be the column {roles[end]!r}, which holds dates. "
+                "Say which columns links join with --source and --target."
+            )
 
 
 def _doubt(roles: Mapping[str, str], first: str, second: str, why: str) -> InputError:

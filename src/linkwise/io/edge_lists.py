@@ -8,6 +8,7 @@ import polars as pl
 from linkwise.errors import InputError
 from linkwise.graph import ends
 from linkwise.graph.edge_table import EdgeTable
+from linkwise.graph.labels import as_text
 from linkwise.graph.roles import Asked, plain, recognised
 from linkwise.graph.values import parse_dates
 from linkwise.io.layout import Expected
@@ -24,11 +25,15 @@ _SERIAL_1970 = 25_569
 def link_roles(
     table: Table, asked: Asked, may_doubt: bool = False, bipartite: bool = False
 ) -> dict[str, str]:
-    """The column for each role. With ``may_doubt`` the cells may overrule their position."""
+    """The column for each role. With ``may_doubt`` the cells may overrule a guess."""
     frame = table.frame.head(ends.SAMPLE)
     try:
         roles = ends.link_roles(frame, table.header, asked)
-        return roles | (ends.other_ends(frame, table.header, roles, bipartite) if may_doubt else {})
+        if may_doubt:
+            if ends.by_position(frame.columns, asked):
+                roles |= ends.other_ends(frame, table.header, roles, bipartite)
+            ends.refuse_dates(frame.columns, roles, asked, lambda name: as_text(frame[name]))
+        return roles
     except InputError as error:
         if frame.width == 1 and frame.height:
             problem = (
@@ -43,8 +48,7 @@ def edge_list(table: Table, asked: Asked, bipartite: bool) -> EdgeTable:
     source, names = table.source, table.frame.columns
     if table.frame.is_empty():
         raise source.error("it has a header, but no rows below it.")
-    by_position = ends.by_position(names, asked)
-    roles = link_roles(table, asked, by_position, bipartite)
+    roles = link_roles(table, asked, True, bipartite)
     columns = {role: table.column(name, role) for role, name in roles.items()}
     if "time" in roles and plain(roles["time"]) in ("date", "datetime"):
         columns["time"] = _as_dates(source, columns["time"])
@@ -60,7 +64,7 @@ def edge_list(table: Table, asked: Asked, bipartite: bool) -> EdgeTable:
             unused.remove(kinds.name)
     if unused:
         source.facts["unused columns"] = ", ".join(unused)
-    if note := ends.guess_note(roles, unused, table.header, by_position):
+    if note := ends.guess_note(roles, unused, table.header, ends.by_position(names, asked)):
         source.note(note)
     return edges
 
@@ -69,11 +73,9 @@ def _unfolded(table: Table, asked: Asked) -> Table:
     """With columns for what Cytoscape and networkx fold into one cell."""
     frame = table.frame
     if table.header and not asked.get("source") and "source" not in recognised(frame.columns):
-        for name in ("shared name", "name"):
-            if (
-                frame.schema.get(name) == pl.String
-                and frame[name].str.contains(_CYTOSCAPE_NAME).all()
-            ):
+        folded = [n for usual in ("sharedname", "name") for n in frame.columns if plain(n) == usual]
+        for name in folded:
+            if frame[name].dtype == pl.String and frame[name].str.contains(_CYTOSCAPE_NAME).all():
                 parts = frame[name].str.extract_groups(_CYTOSCAPE_NAME).struct.unnest()
                 return dataclasses.replace(table, frame=frame.drop(name).with_columns(parts))
     if table.header is None and frame.width == 3 and frame["3"].str.contains(r"^\{.*\}$").all():
