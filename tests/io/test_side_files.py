@@ -116,3 +116,32 @@ def test_a_list_along_a_line_loses_no_node(file):
         read_nodes(file("Oslo, San Jose, Rome\n"), CITIES, "left")
     with pytest.raises(lw.InputError, match="one a line"):
         read_nodes(file("Oslo,San Jose\nNew York,Oslo\n"), CITIES, "left")
+
+
+def test_a_list_of_both_sides_names_only_the_nodes_of_the_side_in_question(file):
+    graph = lw.Graph([(1, 1), (2, 1), (2, 2)], bipartite=True)
+    path = file("node,group,side\n1,1,left\n2,1,right\n", "groups.csv")
+    assert read_nodes(path, graph, "left").to_list() == [1]
+    assert read_nodes(path, graph, "right").to_list() == [2]
+
+
+def test_lists_for_the_right_side_are_read_back(file, tmp_path):
+    graph = lw.Graph([("al", "tea"), ("bo", "tea"), ("bo", "jam")], bipartite=True)
+    lw.fit(graph, "l3").stream(1, side="right").write(tmp_path / "lists.csv")
+    assert read_pairs(tmp_path / "lists.csv", graph).rows() == [("al", "jam")]
+    with pytest.raises(lw.UnknownNodeError, match=r"line 3.*It is on the right"):
+        read_pairs(file("source,target\nal,jam\ntea,bo\n"), graph)
+    numbered = lw.Graph([(1, 1), (2, 5)], bipartite=True)
+    with pytest.raises(lw.UnknownNodeError, match="no node '5' on the left"):
+        read_pairs(file("5,1\n"), numbered)
+
+
+def test_a_folder_of_results_is_read_back_and_never_replaced_as_an_input(cli, file, tmp_path):
+    edges, folder = file("a,b\nb,c\nc,d\n"), f"{tmp_path}/lists/"
+    predict = ("predict", edges, "-m", "jaccard", "-k", 1)
+    assert cli(*predict, "-o", folder).status == 0
+    assert read_pairs(folder, lw.read(edges)).rows() == list(zip("abcd", "cdab", strict=True))
+    assert cli(*predict, "--exclude", folder).out == "source,target,rank,score\n"
+    assert "would be lost" in cli(*predict, "--exclude", folder, "-o", folder).err
+    file("not Parquet", "lists/part-000001.parquet")
+    assert "not one whole table" in cli(*predict, "--exclude", folder).err

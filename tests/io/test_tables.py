@@ -340,3 +340,10 @@ def test_matrix_keeps_weights_and_isolated_nodes_and_reports_faults(file):
         lw.read(file(",a,b,c\na,0,1,0\nb,1,0,1\nC,0,1,0\n"))
     with pytest.raises(lw.InputError, match=r"differ in \['note'\]"):
         lw.read(file("who,a,b,c,note\na,0,2,0,ok\nb,2,0,1,ok\nc,0,1,0,ok\n"))
+
+
+@pytest.mark.parametrize("separator", [None, "::"])
+def test_movielens_ratings_are_split_at_their_double_colons(file, separator):
+    path = file("1::7::4.5::978300760\r\n2::7::3::978302109\r\n", "ratings.dat")
+    graph = lw.read(path, bipartite=True, weight=3, separator=separator)
+    assert graph.to_frame().rows() == [(1, 7, 4.5), (2, 7, 3)]

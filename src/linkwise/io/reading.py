@@ -14,10 +14,10 @@ from linkwise.arrays import Flags
 from linkwise.errors import InputError, OptionError, UnknownNodeError
 from linkwise.graph import Graph
 from linkwise.graph.edge_table import EdgeTable
-from linkwise.graph.ends import doubt_about_sides
+from linkwise.graph.ends import SAMPLE, doubt_about_sides
 from linkwise.graph.labels import MISSING, Labels, as_text
 from linkwise.graph.node_table import with_side
-from linkwise.graph.nodes import NodeIndex, Side
+from linkwise.graph.nodes import NodeIndex, Side, opposite
 from linkwise.graph.roles import Asked, Column, as_before, plain
 from linkwise.graph.values import RowError, Spelling
 from linkwise.io import edge_lists, matrices, node_lists
@@ -187,9 +187,12 @@ def read_pair_table(
 
 
 def read_nodes(path: FilePath | Source, graph: Graph, side: Side) -> pl.Series:
-    """The nodes in a file, as labels of ``graph``."""
+    """The nodes in a file, as labels of ``graph``, but for any that it places on the other side."""
     expected = Expected(nodes=True, known=_among([graph.index.side(side)[0]]))
     table = node_lists.one_a_row(read_table(path, expected), expected)
+    if graph.bipartite and table.frame.schema.get("side") == pl.String:
+        elsewhere = table.frame["side"].str.to_lowercase().eq_missing(opposite(side))
+        table = table.without(elsewhere, f"{opposite(side)}-side node")
     return _located(table, node_lists.label_column(table, expected), graph.index, side)
 
 
@@ -234,9 +237,17 @@ def _among(sides: Sequence[Labels]) -> Callable[[pl.Series], Flags]:
 
 
 def _ends(table: Table, roles: dict[str, str], graph: Graph) -> dict[str, pl.Series]:
+    source, target = roles["source"], roles["target"]
+    if graph.index.right is not None and table.frame.height:
+        # Lists that served the right side start there. Labels that fit as given prove nothing.
+        sides, head = (graph.index.left, graph.index.right), table.keep(lambda part: part[:SAMPLE])
+        first = [as_text(head.column(name, "node")) for name in (source, target)]
+        fits = [[_among([side])(texts).any() for side in sides] for texts in first]
+        if fits == [[False, True], [True, False]]:
+            source, target = target, source
     return {
-        "source": _located(table, roles["source"], graph.index, "left"),
-        "target": _located(table, roles["target"], graph.index, "right"),
+        "source": _located(table, source, graph.index, "left"),
+        "target": _located(table, target, graph.index, "right"),
     }
 
 

@@ -27,6 +27,8 @@ from linkwise.text import count, shortened
 
 STANDARD_INPUT = "-"
 MODEL_MEMBER = "linkwise.json"
+PART = re.compile(r"part-\d+\.parquet")
+"""The name of a file in a folder of results."""
 FREE_BYTES = 128 << 20
 MOST_RATIO = 100
 """A file may unpack to ``FREE_BYTES``, or to this many times its own size if that is more."""
@@ -106,11 +108,11 @@ class Source:
         self._decoded = False
         try:
             piped = self.path == STANDARD_INPUT
-            self.data = sys.stdin.buffer.read() if piped else Path(path).expanduser().read_bytes()
+            self.data = sys.stdin.buffer.read() if piped else _content(Path(path).expanduser())
         except FileNotFoundError:
             raise InputError(f"There is no file {path}. Check the name and the folder.") from None
         except OSError as error:
-            raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+            raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
         self._size = len(self.data)
         try:
             if all(self._unpack() for _ in range(_MOST_LAYERS + 1)):
@@ -235,3 +237,16 @@ class Source:
             raise self.error(f"it holds the files {shortened(names)}. Choose one with --part.")
         self.filename, self.facts["part"] = PurePosixPath(name).name.lower(), name
         return name
+
+
+def _content(path: Path) -> bytes:
+    """A file's bytes, or a folder of results as one Parquet file."""
+    files = sorted(path.iterdir()) if path.is_dir() else []
+    if not files or not all(PART.fullmatch(file.name) for file in files):
+        return path.read_bytes()
+    whole = io.BytesIO()
+    try:
+        pl.scan_parquet(files, glob=False, hive_partitioning=False).sink_parquet(whole)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise InputError(f"{path}: its parts are not one whole table ({error}).") from None
+    return whole.getvalue()

@@ -42,6 +42,7 @@ _SAMPLE = 200
 _SAMPLE_BYTES = 1 << 19
 _LABELS = ("source", "target", "relation", "node")
 _PREAMBLE = re.compile(rf'(?m)(?:(?:{COMMENT}|[ \t]*|##.*|%%.*|"?sep=."?[,;\t]*)\n)*+'.encode())
+_MOVIELENS = re.compile(rb"\d+::\d+(::[\d.]+)+\n")
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": SPACES, "comma": ",", "semicolon": ";", "pipe": "|"}
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 _BYTES_PER_CELL = 4
@@ -238,6 +239,9 @@ def _empty(source: Source) -> Exception:
 
 def _delimited(source: Source, expected: Expected) -> Table:
     text = source.text()
+    if source.options.separator in (None, "::") and _MOVIELENS.match(text):
+        text = source.data = text.replace(b"::", b"\t")
+        source.options = dataclasses.replace(source.options, separator="\t")
     preamble = text[: _PREAMBLE.match(text).end()].decode()  # type: ignore[union-attr]
     stream = io.BytesIO(text)
     stream.seek(len(preamble.encode()))

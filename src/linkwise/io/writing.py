@@ -4,7 +4,6 @@ import functools
 import io
 import itertools
 import os
-import re
 import shutil
 import tempfile
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -23,13 +22,13 @@ from linkwise.graph.labels import as_text
 from linkwise.graph.nodes import Side
 from linkwise.io import NETWORK_ENDINGS, TABLE_ENDINGS
 from linkwise.io.cells import guarded
+from linkwise.io.source import PART
 from linkwise.text import shortened
 
 if TYPE_CHECKING:
     from linkwise.graph import Graph
 
 _LABELS = ("source", "target", "node", "relation")
-_PART = re.compile(r"part-\d+\.parquet")
 _ROWS_PER_WRITE = 1 << 18
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1 << 20, 1 << 14, 32_767
 
@@ -59,9 +58,9 @@ def check_folder(path: Path, inputs: Sequence[str] = ()) -> None:
         return
     if not target.is_dir() or target == Path.cwd() or target.is_mount():
         raise InputError(f"Cannot replace {path} by a folder of results. Name a new folder.")
-    if not all(_PART.fullmatch(file.name) and file.is_file() for file in target.iterdir()):
+    if not all(PART.fullmatch(file.name) and file.is_file() for file in target.iterdir()):
         raise InputError(f"The folder {path} holds other files. Name a new folder, or a file.")
-    if any(Path(name).expanduser().resolve().parent == target for name in inputs):
+    if any(Path(name).expanduser().resolve().is_relative_to(target) for name in inputs):
         raise InputError(f"{path} holds an input, which would be lost. Name a new folder.")
 
 
