@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 import linkwise as lw
 from linkwise.predictor import Scorer
+from linkwise.predictor.connections import in_brief
 from linkwise.predictor.explaining import with_reasons
 from tests.graphs import pairs, planted, random_rows
 
@@ -92,3 +93,10 @@ def test_the_reasons_of_auto_add_up_to_its_score():
     why = model.explain(*model.top(1).row(0)[:2])
     assert 2 < why.reasons.height < 10
     assert 1 / (1 + np.exp(-why.reasons["log_odds"].sum())) == pytest.approx(why.score, abs=1e-4)
+
+
+def test_a_pairs_own_link_is_not_counted_as_paths_of_three_steps():
+    rows = {"source": list("hhh"), "target": list("abc"), "relation": list("xxy")}
+    graph = lw.Graph(rows, directed=True)
+    ends = graph.index.locate_pairs([("a", "h"), ("h", "c")])
+    assert in_brief(graph, *ends) == ["linked the other way", "linked in another relation"]

@@ -68,7 +68,7 @@ def _paths(onward: dict[int, list[int]], a: int, b: int) -> Iterator[list[int]]:
 
 
 def in_brief(graph: Graph, sources: Nodes, targets: Nodes) -> list[str]:
-    """A few words on what connects each of many unlinked pairs."""
+    """A few words on what connects each of many pairs that a list offers."""
     from scipy.sparse.csgraph import connected_components
 
     matrix, labels = graph.adjacency().to_scipy(np.float64), graph.labels
@@ -81,11 +81,17 @@ def in_brief(graph: Graph, sources: Nodes, targets: Nodes) -> list[str]:
         longer = np.zeros(len(apart), np.int64)
         longer[apart] = (near[apart] @ matrix).multiply(far[apart]).sum(axis=1)
         joined = component[sources[span]] == component[targets[span]]
+        linked = graph.adjacency().contains(sources[span], targets[span])
+        forward = graph.adjacency("out").contains(sources[span], targets[span])
         words = []
         for row, nodes in enumerate(np.split(shared.indices, shared.indptr[1:-1])[: len(apart)]):
             if len(nodes):
                 names = [labels[node] for node in _quiet_first(graph, nodes)[:_NAMED]]
                 words.append(named_neighbors(names, len(nodes)))
+            elif linked[row]:
+                words.append(
+                    "linked in another relation" if forward[row] else "linked the other way"
+                )
             elif longer[row]:
                 words.append(f"{count(longer[row], 'path')} of 3 steps")
             else:
