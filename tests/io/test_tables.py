@@ -347,3 +347,11 @@ def test_movielens_ratings_are_split_at_their_double_colons(file, separator):
     path = file("1::7::4.5::978300760\r\n2::7::3::978302109\r\n", "ratings.dat")
     graph = lw.read(path, bipartite=True, weight=3, separator=separator)
     assert graph.to_frame().rows() == [(1, 7, 4.5), (2, 7, 3)]
+
+
+def test_a_column_that_pandas_wrote_as_floats_names_the_same_nodes(file):
+    graph = lw.read(path := file("source,target\n1,2.0\n2,3.0\n3,1.0\n"))
+    assert graph.labels == [1, 2, 3]
+    assert lw.fit(graph, "common-neighbors").score(path).tolist() == [1, 1, 1]
+    assert lw.read(file("source,target\n1,2.0\n2,2.1\n")).labels == ["1", "2", "2.0", "2.1"]
+    assert lw.read(file("source,target\napp,2.0\n")).labels == ["2.0", "app"]

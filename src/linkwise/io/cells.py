@@ -52,6 +52,16 @@ def as_labels(*columns: pl.Series) -> list[pl.Series]:
     return integers
 
 
+def without_points(*ends: pl.Series) -> list[pl.Series]:
+    """pandas writes 7 as 7.0 all down a column that once had a gap, and as 7 in the one beside."""
+    pointed = [end.dtype == pl.String and end[:_SAMPLE].str.ends_with(".0").all() for end in ends]
+    if sum(pointed) == 1 and ends[at := pointed.index(True)].str.ends_with(".0").all():
+        bare = [*ends[:at], ends[at].str.strip_suffix(".0"), *ends[at + 1 :]]
+        if as_labels(*bare)[0].dtype == pl.Int64:
+            return bare
+    return list(ends)
+
+
 def doubt_about(names: pl.Series) -> str:
     """A sentence about distinct names that were probably meant as one, if there are any."""
     if names.dtype != pl.String or len(names) > _MOST_NAMES_COMPARED:

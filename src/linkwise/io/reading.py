@@ -21,7 +21,7 @@ from linkwise.graph.nodes import NodeIndex, Side, opposite
 from linkwise.graph.roles import Asked, Column, as_before, plain
 from linkwise.graph.values import RowError, Spelling
 from linkwise.io import edge_lists, matrices, node_lists
-from linkwise.io.cells import as_labels, doubt_about
+from linkwise.io.cells import as_labels, doubt_about, without_points
 from linkwise.io.formats import gexf, gml, graphml, matrix_market, pajek, sif
 from linkwise.io.layout import Expected
 from linkwise.io.recognising import find_format
@@ -120,7 +120,7 @@ def read_described(path: FilePath | Source, **keywords: Any) -> Reading:
         listed = _node_file(keywords["nodes"], edges, source)
         listed = with_side(listed, edges, bool(keywords.get("bipartite")))
     if edges.nodes is None and source.container != "parquet":
-        labels = [edges.columns["source"], edges.columns["target"]]
+        labels = without_points(edges.columns["source"], edges.columns["target"])
         labels = as_labels(*labels, *([] if listed is None else [as_text(listed.to_series(0))]))
         edges.columns |= {"source": labels[0], "target": labels[1]}
         if "relation" in edges.columns:
@@ -183,7 +183,11 @@ def read_pair_table(
     names, given = table.frame.columns, {k: str(v) for k, v in (ends or {}).items() if v}
     numbers = {end: column for end, column in given.items() if column.isdecimal()}
     asked = numbers | as_before(names, given) | as_before(names, before)
-    return table, edge_lists.link_roles(table, asked)
+    roles = edge_lists.link_roles(table, asked)
+    if all(side.series.dtype == pl.Int64 for side in sides):
+        bare = without_points(table.frame[roles["source"]], table.frame[roles["target"]])
+        table = dataclasses.replace(table, frame=table.frame.with_columns(bare))
+    return table, roles
 
 
 def read_nodes(path: FilePath | Source, graph: Graph, side: Side) -> pl.Series:
