@@ -232,9 +232,9 @@ def ablations(data):
     reasons, learn = np.array(lw.fit(graphs[0]).scorer._features.reasons), auto.learn
 
     def error(hidden="", **changes):
-        def blinded(examples, start, telling, effort, seed):
+        def blinded(examples, start, cold, bare, effort, seed):
             examples.rows[:, reasons == hidden] = 0
-            return learn(examples, start, telling, effort._replace(**changes), seed)
+            return learn(examples, start, cold, bare, effort._replace(**changes), seed)
 
         with mock.patch.object(auto, "learn", blinded):
             return 1 - np.mean([auc(lw.fit(split.train), split, own) for split, own in tests])

@@ -11,6 +11,8 @@ from linkwise.arrays import Nodes
 from linkwise.graph import Graph
 from linkwise.text import count
 
+NO_PATH = "no path between them"
+
 _NAMED = 3
 _PAIRS_PER_CHUNK = 512
 
@@ -95,7 +97,7 @@ def in_brief(graph: Graph, sources: Nodes, targets: Nodes) -> list[str]:
             elif longer[row]:
                 words.append(f"{count(longer[row], 'path')} of 3 steps")
             else:
-                words.append("4 or more steps apart" if joined[row] else "no path between them")
+                words.append("4 or more steps apart" if joined[row] else NO_PATH)
         return words
 
     chunks = threads.map_chunks(work, threads.spans(len(sources), _PAIRS_PER_CHUNK), "Explaining")

@@ -1,5 +1,6 @@
 """Why a pair scores as it does."""
 
+import re
 from dataclasses import dataclass, field
 from itertools import pairwise
 from os import PathLike
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 _PATHS = 10
 _NAMED = 12
 _FIRST_DEPTH, _DEEPENING = 32, 32
+_NEEDS_A_PATH = re.compile("neighbours|paths|walks")
 _PAIRS_PER_CHUNK = 1 << 10
 
 
@@ -150,7 +152,9 @@ def with_reasons(
     if len(links) and (parts := _reasons(scorer, sources, targets)):
         names, values = list(parts)[1:], np.array(list(parts.values())[1:])
         for row, best in enumerate(values.argmax(axis=0)):
-            if values[best, row] > 0 and names[best].removesuffix("s") not in words[row]:
+            said = names[best].removesuffix("s") in words[row]
+            absent = words[row] == connections.NO_PATH and _NEEDS_A_PATH.search(names[best])
+            if values[best, row] > 0 and not said and not absent:
                 words[row] += f"; mainly {names[best]}"
     return links.with_columns(reason=pl.Series(words, dtype=pl.String))
 

@@ -73,8 +73,21 @@ def test_the_outlook_is_honest():
 
     assert "no better than chance" in outlook(list(nx.gnm_random_graph(400, 2000, 0).edges))
     assert "no better than chance" in outlook(list(nx.gnm_random_graph(3000, 2500, 0).edges))
+    noise = lw.Graph(list(nx.gnm_random_graph(200, 900, 0).edges), nodes=range(300))
+    assert "no better than chance" in outlook(noise)
+    stars = lw.Graph([(i % 10, 10 + i) for i in range(600)], nodes=range(660))
+    assert "Expect about" in outlook(stars)
+    triangles = nx.disjoint_union_all([nx.complete_graph(3)] * 100)
+    assert "Expect none" in outlook(triangles)
     assert "too small" in outlook(pairs("a-b b-c c-d"))
     assert "Expect about" in outlook(planted())
+
+
+def test_no_reason_names_a_path_that_is_not_there():
+    model = lw.fit([(2 * i, 2 * i + 1) for i in range(200)])
+    reasons = model.stream(3, explain=True).collect()["reason"]
+    assert reasons.str.starts_with("no path").all()
+    assert not reasons.str.contains("neighbours|paths|walks").any()
 
 
 def test_a_tiny_graph_prefers_pairs_with_a_common_neighbour():

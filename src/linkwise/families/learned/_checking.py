@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from linkwise.arrays import Floats
+from linkwise.arrays import Flags, Floats
 from linkwise.families.learned._examples import Examples
 
 STRAIGHT = np.zeros(4)
@@ -36,12 +36,13 @@ def calibration(examples: Examples, log_odds: Floats) -> Floats:
     return np.array([shift - slope * centre, slope, max(top, _LEAST_SLOPE - 1 - slope), knee])
 
 
-def lead_over_chance(examples: Examples, log_odds: Floats) -> float:
-    """By how many standard errors the labels are likelier than under the best equal odds."""
+def lead_over_chance(examples: Examples, log_odds: Floats, cold: Flags) -> float:
+    """By how many standard errors the labels are likelier than under the best equal odds. The
+    ``cold`` pairs have odds of their own, since it takes no skill to pass over unlinked nodes."""
     if not examples.labels.any():
         return 0.0
-    start, ones = np.full(len(log_odds), np.median(log_odds)), np.ones((len(log_odds), 1))
-    even = start + _fitted(examples, start, ones, np.zeros(1), 1e-6)
+    start, kinds = np.full(len(log_odds), np.median(log_odds)), np.eye(2)[cold.astype(int)]
+    even = start + kinds @ _fitted(examples, start, kinds, np.zeros(2), 1e-6)
     gains = examples.losses(even) - examples.losses(log_odds)
     return float(gains.sum() / np.sqrt(np.square(gains).sum() + 1e-12))
 

@@ -85,12 +85,18 @@ def _busier(ends: Nodes, labels: Flags) -> Offsets:
     return np.argsort(np.argsort(counts, kind="stable"))[ends].max(axis=0)
 
 
-def learn(examples: Examples, start: Floats, telling: Flags, effort: Effort, seed: int) -> State:
-    """Networks and trees that add to ``start``, checked on ``telling`` examples held out."""
+def learn(
+    examples: Examples, start: Floats, cold: Flags, bare: bool, effort: Effort, seed: int
+) -> State:
+    """Networks and trees that add to ``start``, checked on examples held out.
+
+    A node that hiding left without links is sure to lack one. So its pairs, the ``cold`` ones,
+    check nothing unless the graph has ``bare`` nodes of its own.
+    """
     scaled = _network.scaling(examples.rows)
     if effort.thinned:
         examples, kept = _thinned(examples, start, scaled, effort, seed)
-        start, telling = start[kept], telling[kept]
+        start, cold = start[kept], cold[kept]
 
     def train(job: tuple[bool, int]) -> tuple[Any, Floats]:
         is_booster, bag = job
@@ -108,13 +114,13 @@ def learn(examples: Examples, start: Floats, telling: Flags, effort: Effort, see
     shares, held_out = np.array([1 - effort.tree_share, effort.tree_share]), start.copy()
     for (is_booster, bag), own in zip(jobs, added, strict=True):
         held_out[examples.part == bag] += shares[int(is_booster)] * own
-    checked = telling & (examples.part < min(effort.boosters or PARTS, effort.networks))
+    checked = (bare | ~cold) & (examples.part < min(effort.boosters or PARTS, effort.networks))
     check, held_out = replace(examples, rows=examples.rows[:, :0]).take(checked), held_out[checked]
     return (
         _trees.export(learners[: effort.boosters])
         | _network.export(learners[effort.boosters :], scaled)
         | {"shares": shares, "bend": calibration(check, held_out)}
-        | {"lead": np.array([lead_over_chance(check, held_out)])}
+        | {"lead": np.array([lead_over_chance(check, held_out, cold[checked])])}
     )
 
 

@@ -10,6 +10,7 @@ from linkwise.sampling.temporal import written
 from linkwise.text import count
 
 _DAY = 86_400
+_NEXT_TO_NONE = 0.005
 _CLEAR_LEAD = 3.0
 """The standard errors by which held-out predictions must beat chance to be called better."""
 
@@ -31,7 +32,8 @@ def doubt(state: State) -> str:
 
 def expectation(graph: Graph, scores: Floats, missing: float, time: float | None) -> str:
     """How many of the listed pairs are real; or, if ``missing`` is 0, how many will link."""
-    start = f"Expect about {_rounded(scores.sum())} of these {count(len(scores), 'pair')}"
+    many = f"about {_rounded(scores.sum())}" if scores.sum() >= _NEXT_TO_NONE else "none"
+    start = f"Expect {many} of these {count(len(scores), 'pair')}"
     share = f"{_rounded(100 * scores.mean())}%"
     if not missing:
         end = _horizon(graph) if time is None else written(graph, time)

@@ -84,7 +84,7 @@ class Auto(Method):
     def outlook(self, graph: Graph, state: State, scores: Floats, time: float | None) -> str:
         expected = expectation(graph, scores, float(state["missing"][0]), time)
         if doubt(state) and len(state["kinds"]) > 1:  # The list may be one relation's.
-            return f"{expected} For links of any relation: {doubt(state)}"
+            return f"{expected} {doubt(state)} That is said of all relations together."
         return doubt(state) or expected
 
     def _learn(self, graph: Graph, known: Traits, relation: int | None) -> State:
@@ -125,10 +125,8 @@ class Auto(Method):
         )
         links = int(examples.labels.sum())
         if min(wanted.n_edges, links, len(start) - links) >= FEWEST_LINKS:
-            # A node that hiding left bare is sure to lack a link. Unless the graph has bare nodes
-            # of its own, finding that link says nothing of the predictions.
-            telling = ~cold | (graph.adjacency().degree == 0).any()
-            state |= learn(examples, start, telling, effort, self.seed)
+            bare = not graph.adjacency().degree.all()
+            state |= learn(examples, start, cold, bare, effort, self.seed)
         # In the whole graph, only the missing links are left to be found.
         shift = np.log1p(-examples.labelled) if missing else 0.0
         state |= {"mixture": weights, "shift": np.array([shift]), "missing": np.array([missing])}
