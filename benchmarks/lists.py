@@ -61,9 +61,9 @@ def recall(model, split, most=None, depth=10):
     return hits(split, *ranking.Ranked.joined(list(tops))[:2]).sum() / places
 
 
-def precision(model, split):
-    """Of the n best pairs, n being the number hidden: the share of hits, and the mean score."""
-    (scorer, mask), n = listing(model, split), len(split.test)
+def precision(model, split, n=None):
+    """Of the n best pairs, by default as many as are hidden: the share of hits, and mean score."""
+    (scorer, mask), n = listing(model, split), n or len(split.test)
     sources = split.train.index.positions("left")
     best = ranking.overall(ranking.Lister(scorer, mask), sources, n, not split.non_links.two_way)
     return hits(split, best.sources, best.targets).sum() / n, best.scores.mean()

@@ -38,6 +38,7 @@ def run(data):
     many_networks(data)
     directed(data)
     forecasts(data)
+    earlier_forecasts(data)
     bipartite(data)
     more_hidden(data)
     retrieval(data)
@@ -133,6 +134,23 @@ def forecasts(data, names=TIMED):
         split = without_later_nodes(temporal_split(network(data, name, 3)))
         table.add(name, [list_figures(lw.fit(split.train), split)])
     table.close()
+
+
+def earlier_forecasts(data):
+    """From the dates on which the defaults for forecasts were chosen."""
+    dates = dict.fromkeys([*TIMED, "sp-hospital"], (0.8, 0.68, 0.56, 0.45, 0.36, 0.28))
+    figures = []
+    for name, shares in (dates | {"facebook-wosn-wall-first": (0.6, 0.3)}).items():
+        rows = network(data, name, 3).to_frame().sort("time", maintain_order=True)
+        for share in shares:
+            past = lw.Graph(rows.head(int(share * len(rows))))
+            split = without_later_nodes(temporal_split(past))
+            model, n = lw.fit(split.train), len(split.test)
+            figures.append([precision(model, split, length) for length in (n, n // 5)])
+    table = Table(f"Forecasts from {len(figures)} earlier dates", "list", "bias", "median error")
+    for name, (real, expected) in zip(("n", "n / 5"), np.moveaxis(figures, 0, 2), strict=True):
+        error = np.median(np.abs(expected - real) / np.maximum(real, 1e-9))
+        table.row(name, f"{expected.mean() / real.mean() - 1:+.0%}", f"{error:.0%}")
 
 
 def bipartite(data, seeds=BIPARTITE, most=5000):
