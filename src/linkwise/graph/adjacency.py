@@ -74,8 +74,8 @@ class Adjacency:
         """Whether each pair is an entry."""
         if not len(rows):
             return np.zeros(0, np.bool_)
-        pairs = (np.require(ends, requirements="W") for ends in (rows, columns))  # for SciPy
-        return self.with_values(None).to_scipy()[tuple(pairs)]
+        # SciPy fails on index arrays whose memory belongs to another library.
+        return self.with_values(None).to_scipy()[np.array(rows), np.array(columns)]
 
     def with_values(self, values: Array | None) -> Self:
         return type(self)(self.indptr, self.indices, self.n_columns, values)

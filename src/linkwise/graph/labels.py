@@ -82,7 +82,7 @@ class Labels:
                 found = labels.rename("label").to_frame()
                 found = found.join(known, on="label", how="left", maintain_order="left")
                 positions = found["position"].cast(pl.Int32).fill_null(MISSING)
-                return positions.to_numpy(writable=True)
+                return positions.to_numpy().copy()  # SciPy cannot index by Polars' own memory
         return np.array([self._positions.get(label, MISSING) for label in labels], np.int32)
 
     def from_text(self, texts: pl.Series) -> Nodes:
