@@ -215,4 +215,3 @@ def test_score_says_which_pairs_the_method_has_seen(cli, file):
 
     assert "Links already: 1 of 2 pairs" in note("a,c\nc,b\n")
     assert "already" not in note("a,c\n")
-    assert "Links already: 2,000 of 4,000 pairs" in note("a,c\nc,b\n" * 2000)

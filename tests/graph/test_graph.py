@@ -102,3 +102,9 @@ def test_contains_takes_read_only_positions():
 def test_bad_input_names_its_fault(data, keywords, message):
     with pytest.raises(lw.LinkwiseError, match=message):
         lw.Graph(data, **keywords)
+
+
+def test_links_are_looked_up_by_arrays_that_polars_owns():
+    ends = pl.concat([pl.Series([0, 1]), pl.Series([2])], rechunk=False).to_numpy(writable=True)
+    lists = lw.Graph([(0, 1), (1, 2)]).adjacency()
+    assert lists.contains(ends, np.ones(3, int)).tolist() == [True, False, True]
