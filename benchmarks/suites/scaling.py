@@ -23,7 +23,7 @@ QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 def run(data):
     large()
-    cluster(attachment_file(230_000), "l3")
+    cluster(attachment_file(600_000), "l3")
     cluster(edges_path(data, "com-DBLP"), "rooted-pagerank")
     interrupts()
 
