@@ -23,7 +23,7 @@ def bent(log_odds: Floats, bend: Floats) -> Floats:
 
 
 def calibration(examples: Examples, log_odds: Floats) -> Floats:
-    """The bend under which the labels are likeliest. But for a forecast, its knee is even odds."""
+    """The bend under which the labels are likeliest, less the fading of a forecast."""
     links = log_odds[examples.labels] if examples.labels.any() else np.zeros(1)
     centre, knee, usual, firmness, fading = np.median(links), 0.0, _USUAL_BEND, _FIRMNESS, 0.0
     if examples.labelled == 1:
